@@ -1,0 +1,1 @@
+"""Relation classification with shortest dependency paths."""

@@ -1,0 +1,61 @@
+"""Public files, downloaded once from pinned addresses and checked by sha256."""
+
+import logging
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from weights.errors import UserError
+from weights.storage import file_hash, replacing
+
+HOST = "https://raw.githubusercontent.com"
+_TIMEOUT_SECONDS = 30
+_MAX_BYTES = 50_000_000  # far above the largest pinned file
+
+
+@dataclass(frozen=True, slots=True)
+class Pinned:
+    origin: str  # repository/commit/path
+    sha256: str
+
+    @property
+    def name(self) -> str:
+        return self.origin.rpartition("/")[2]
+
+    @property
+    def url(self) -> str:
+        return f"{HOST}/{self.origin}"
+
+
+def ensure_files(folder: Path, files: Sequence[Pinned]) -> None:
+    """Download those of `files` that `folder` lacks. Files already there are used as they are."""
+    missing = [file for file in files if not (folder / file.name).is_file()]
+    for index, file in enumerate(missing):
+        logging.getLogger("rel").info("Downloading %s to %s", file.name, folder)
+        try:
+            content = _fetch(file.url)
+        except OSError as error:
+            addresses = "".join(f"\n  {file.url}" for file in missing[index:])
+            raise UserError(
+                f"{file.name} could not be downloaded ({getattr(error, 'reason', error)}). Put "
+                f"these files in {folder}, or name another place with --data-dir:{addresses}"
+            ) from None
+        with replacing(folder / file.name) as scratch:
+            scratch.write_bytes(content)
+            if (found := file_hash(scratch)) != file.sha256:
+                raise UserError(
+                    f"{file.url}: the download's sha256 is {found}, not {file.sha256}; "
+                    "it was not kept"
+                )
+
+
+def _fetch(url: str) -> bytes:
+    # These imports take longer than reading a small file does.
+    from http.client import HTTPException
+    from urllib.request import urlopen
+
+    try:
+        with urlopen(url, timeout=_TIMEOUT_SECONDS) as response:
+            return response.read(_MAX_BYTES)
+    except HTTPException as error:
+        raise OSError(repr(error)) from None

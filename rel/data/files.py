@@ -1,0 +1,57 @@
+"""Choose a file's reader by its suffix or first line."""
+
+import re
+from collections.abc import Iterator
+from itertools import chain
+from pathlib import Path
+
+from parsers.textfile import MAX_LINE_BYTES, display_name, numbered_lines
+from rel.data import brat, jsonfiles, semeval2010, tables
+from rel.data.jsonfiles import Value
+from rel.data.rows import Row, parse_row
+from rel.data.spans import TAG
+from weights.errors import UserError
+
+_JSON_LINES_SUFFIXES = (".jsonl", ".ndjson")
+SUFFIXES = (*_JSON_LINES_SUFFIXES, ".json", ".csv", ".tsv", ".txt", ".ann")
+_BINARY_SUFFIXES = (".xlsx", ".xls", ".ods", ".parquet", ".docx", ".pdf", ".zip", ".gz")
+
+_JSON_DOCUMENT = re.compile(r'\s*(\{\s*$|\[\s*($|[{"\]]))')
+_JSON_OBJECT = re.compile(r"""\s*\{\s*["'}]""")
+
+
+def read_rows(path: Path) -> Iterator[Row]:
+    """Stream a file's rows, with or without labels. `-` is standard input."""
+    if str(path) != "-" and (path.is_dir() or path.suffix.lower() == ".ann"):
+        return brat.read_passages(path)
+    return (parse_row(*value) for value in read_values(path))
+
+
+def read_values(path: Path) -> Iterator[Value]:
+    name, suffix = display_name(path), path.suffix.lower()
+    if suffix in _BINARY_SUFFIXES:
+        raise UserError(f"{name}: {suffix} files are not read; save it as CSV or JSON Lines")
+    limit = jsonfiles.MAX_DOCUMENT_BYTES if suffix == ".json" else MAX_LINE_BYTES
+    rest = numbered_lines(path, limit)
+    number, first = next(((n, line) for n, line in rest if line.strip()), (0, ""))
+    if not first:
+        return
+    if "\0" in first:
+        raise UserError(
+            f"{name}:{number}: the line holds a NUL character, so the encoding is not UTF-8 "
+            "(UTF-16, perhaps); save the file as UTF-8"
+        )
+    lines = chain([(number, first)], rest)
+
+    if suffix in (".csv", ".tsv"):
+        yield from tables.table_values(lines, name, "," if suffix == ".csv" else "\t")
+    elif _JSON_DOCUMENT.match(first):
+        yield from jsonfiles.document_values(lines, name)
+    elif suffix in (".json", *_JSON_LINES_SUFFIXES) or _JSON_OBJECT.match(first):
+        yield from jsonfiles.line_values(lines, name)
+    elif semeval2010.ITEM.fullmatch(first) and TAG.search(first):
+        yield from semeval2010.item_values(lines, name)
+    elif tables.starts_table(first):
+        yield from tables.table_values(lines, name, "\t")
+    else:
+        yield from ((line, f"{name}:{n}", str(n)) for n, line in lines if line.strip())

@@ -1,0 +1,98 @@
+"""What `--data` names: the rows of each split of a named set, a folder or a file."""
+
+import os
+import re
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+from rel.data import brat, pins
+from rel.data.download import ensure_files
+from rel.data.files import SUFFIXES, read_rows
+from rel.data.rows import Row
+from weights.errors import UserError
+from weights.storage import cache_folder
+
+Reader = Callable[[], Iterable[Row]]
+
+_SPLIT_NAMES = {
+    "train": {"train", "training"},
+    "dev": {"dev", "val", "valid", "validation", "development"},
+    "test": {"test", "testing"},
+}
+
+
+@dataclass(frozen=True)
+class Source:
+    """Splits are read only when asked for. A single file is a `train` split alone."""
+
+    name: str
+    splits: dict[str, Reader]  # in the order train, dev, test
+    metric: str = "micro"
+    single_file: bool = False
+
+
+def find_source(data: str, data_dir: Path | None) -> Source:
+    root = Path(data_dir or os.environ.get("REL_DATA") or cache_folder() / "data").expanduser()
+    if data in NAMED_SETS:
+        return NAMED_SETS[data](root)
+    path = Path(data).expanduser()
+    if data != "-" and not (data and os.path.exists(path)):  # noqa: PTH110 (it never raises)
+        if data.lower() in NAMED_SETS:
+            return NAMED_SETS[data.lower()](root)
+        raise UserError(f"{data}: no such file or folder; the named sets: {', '.join(NAMED_SETS)}")
+    if path.is_dir():
+        if splits := _split_files(path):
+            return Source(path.resolve().name, splits)
+        if not brat.annotation_files(path):
+            raise UserError(
+                f"{data}: the folder has no train, dev or test file (such as train.jsonl), "
+                "and no brat files"
+            )
+    name = "stdin" if data == "-" else path.resolve().stem
+    return Source(name, {"train": partial(read_rows, path)}, single_file=True)
+
+
+def _split_files(folder: Path) -> dict[str, Reader]:
+    """Files or brat folders called `train` or, failing that, with the word in their name."""
+    try:
+        entries = sorted(path for path in folder.iterdir() if not path.name.startswith("."))
+    except OSError as error:
+        raise UserError(f"{folder}: {error.strerror}") from None
+    entries = [
+        path
+        for path in entries
+        if (path.is_dir() or path.suffix.lower() in SUFFIXES)
+        and not path.with_suffix(".ann").exists()  # a brat document, whatever it is called
+    ]
+    splits: dict[str, Reader] = {}
+    for split, names in _SPLIT_NAMES.items():
+        found = [path for path in entries if path.stem.lower() in names] or [
+            path for path in entries if names & set(re.split("[^a-z]+", path.stem.lower()))
+        ]
+        if len(found) > 1:
+            listed = " and ".join(path.name for path in found[:2])
+            raise UserError(f"{folder}: both {listed} could be the {split} split; keep one")
+        if found:
+            entries.remove(found[0])
+            splits[split] = partial(read_rows, found[0])
+    return splits
+
+
+def _sample(root: Path) -> Source:
+    return Source("sample", _split_files(Path(__file__).with_name("sample")))
+
+
+def _semeval2010(root: Path) -> Source:
+    folder = root / "semeval2010"
+    ensure_files(folder, pins.SEMEVAL2010)
+    train, test = (partial(read_rows, folder / file.name) for file in pins.SEMEVAL2010)
+    return Source("semeval2010", {"train": train, "test": test}, "semeval2010")
+
+
+NAMED_SETS: dict[str, Callable[[Path], Source]] = {
+    "sample": _sample,
+    "semeval2010": _semeval2010,
+    "semeval": _semeval2010,
+}

@@ -1,0 +1,102 @@
+"""Entities from tags, character offsets or token offsets, refused where they look wrong."""
+
+import re
+import unicodedata
+from collections.abc import Sequence
+from itertools import accumulate
+
+from rel.data.fields import shown
+from rel.example import Entity
+from weights.errors import UserError
+
+TAG = re.compile(r"<(/?e[12])>", re.IGNORECASE)
+
+# Thai, Lao, Tibetan, Myanmar, Khmer, kana and Han put no space between words.
+_UNSPACED = re.compile(
+    "[\u0e00-\u109f\u1780-\u17ff\u2e80-\u312f\u31a0-\u9fff\uf900-\ufaff\uff66-\uff9f"
+    "\U00020000-\U0003ffff]"
+)
+
+
+def _in_spaced_word(character: str) -> bool:
+    return unicodedata.category(character)[0] in "LMN" and not _UNSPACED.match(character)
+
+
+def cuts_word(text: str, position: int) -> bool:
+    return 0 < position < len(text) and all(map(_in_spaced_word, text[position - 1 : position + 1]))
+
+
+def trimmed(text: str, start: int, end: int, kind: str | None, name: str) -> Entity:
+    span = text[start:end]
+    if not span.strip():
+        raise UserError(f"{name} is empty")
+    return Entity(end - len(span.lstrip()), start + len(span.rstrip()), kind)
+
+
+def check_distinct(e1: Entity, e2: Entity) -> None:
+    if (e1.start, e1.end) == (e2.start, e2.end):
+        raise UserError("e1 and e2 are the same span; a relation needs two entities")
+
+
+def untag(tagged: str) -> tuple[str, Entity, Entity]:
+    """Take the four tags out of a text. The entities may nest or overlap."""
+    pieces = TAG.split(tagged)
+    text = "".join(pieces[::2])
+    positions: dict[str, int] = {}
+    for tag, position in zip(pieces[1::2], accumulate(map(len, pieces[::2])), strict=False):
+        if tag.lower() in positions:
+            raise UserError(f"<{tag}> occurs twice; a row marks one pair")
+        positions[tag.lower()] = position
+
+    def entity(name: str) -> Entity:
+        for tag in name, f"/{name}":
+            if tag not in positions:
+                raise UserError(f"<{tag}> is missing")
+        if positions[f"/{name}"] < positions[name]:
+            raise UserError(f"</{name}> comes before <{name}>")
+        return trimmed(text, positions[name], positions[f"/{name}"], None, name)
+
+    return text, entity("e1"), entity("e2")
+
+
+class Offsets:
+    """Reads a row's offsets in its own unit: tokens if it has them, else characters."""
+
+    def __init__(self, text: str, tokens: Sequence[str] | None = None) -> None:
+        self.text = text
+        self.letters_before = None if tokens is None else [0, *accumulate(map(len, tokens))]
+
+    def entity(
+        self, name: str, start: int, end: int, kind: str | None = None, spelling: str | None = None
+    ) -> Entity:
+        """`spelling` is the entity's own text, which must match apart from case and spacing."""
+        text, before = self.text, self.letters_before
+        size, unit = (len(text), "characters") if before is None else (len(before) - 1, "tokens")
+        if not 0 <= start < end <= size:
+            problem = "is empty" if start >= end else f"lies outside the row's {size} {unit}"
+            raise self._refusal(f"{name} ({start} to {end}) {problem}")
+        first, last = start, end
+        if before is not None:
+            first, last = before[start] + start, before[end] + end - 1
+        if spelling is not None and _bare(spelling) != _bare(text[first:last]):
+            raise self._refusal(
+                f"{name} ({start} to {end}) covers {shown(text[first:last])}, "
+                f"but its text is {shown(spelling)}"
+            )
+        if not text[first:last].strip():
+            raise self._refusal(f"{name} ({start} to {end}) covers only white space")
+        entity = trimmed(text, first, last, kind, name)
+        if spelling is None and (cuts_word(text, entity.start) or cuts_word(text, entity.end)):
+            raise self._refusal(
+                f"{name} ({start} to {end}) covers {shown(text[first:last])}, which cuts a word "
+                "(if that is meant, give the entity its own `text`)"
+            )
+        return entity
+
+    def _refusal(self, problem: str) -> UserError:
+        unit = "characters with `text`" if self.letters_before is None else "tokens with `tokens`"
+        return UserError(f"{problem}; offsets count {unit}, from 0, and ends are exclusive")
+
+
+def _bare(text: str) -> str:
+    return unicodedata.normalize("NFC", "".join(text.split())).casefold()

@@ -1,0 +1,15 @@
+"""Labels that carry their relation's direction, as `Cause-Effect(e2,e1)` does."""
+
+import re
+from collections.abc import Iterable
+
+_DIRECTION = re.compile(r"\(([eE])([12])(, ?[eE])(?!\2)([12])\)$")
+
+
+def carries_direction(labels: Iterable[str]) -> bool:
+    return any(_DIRECTION.search(label) for label in labels)
+
+
+def flipped(label: str) -> str:
+    """The label once e1 and e2 change places. One without a direction stays as it is."""
+    return _DIRECTION.sub(r"(\1\4\3\2)", label)

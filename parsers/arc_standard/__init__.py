@@ -1,0 +1,1 @@
+"""Chen and Manning's (2014) greedy transition parser, with a tagger of its own."""

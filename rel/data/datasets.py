@@ -1,13 +1,13 @@
 """A data set, checked and split, as training and evaluation take it."""
 
 import logging
-import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from itertools import chain
 from pathlib import Path
 
+from rel.data.fields import folded
 from rel.data.pairs import TypePairs, expand, listed_pairs, may_relate
 from rel.data.rows import Row, require_entities
 from rel.data.sources import find_source
@@ -85,9 +85,10 @@ def load_test(
     """The test split alone, or all of a single file. Pass the model's own settings."""
     source = find_source(data, data_dir)
     held_out = not source.single_file and "test" not in source.splits
-    if held_out and "train" not in source.splits:
+    read = source.splits.get("test") or source.splits.get("train")
+    if read is None:
         raise UserError(f"{data}: the folder has no test file")
-    rows = list(source.splits.get("test", source.splits.get("train", list))())
+    rows = list(read())
     labels = _checked_labels(rows)
     test = _pairs(rows, carries_direction(labels))
     with located(data):
@@ -128,8 +129,7 @@ def _checked_labels(rows: Iterable[Row]) -> list[str]:
             places.setdefault(row.label, row.where)
     spellings: dict[str, str] = {}
     for label, where in places.items():
-        key = unicodedata.normalize("NFKC", "".join(label.split())).casefold()
-        if (first := spellings.setdefault(key, label)) != label:
+        if (first := spellings.setdefault(folded(label), label)) != label:
             raise UserError(
                 f"{where}: the label {label!r} differs from {first!r} ({places[first]}) only in "
                 "case, spacing or Unicode form; spell them alike"

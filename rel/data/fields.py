@@ -3,6 +3,7 @@
 import re
 import reprlib
 import sys
+import unicodedata
 from collections.abc import Sequence
 
 from parsers.tokeniser import word_spans
@@ -21,6 +22,11 @@ def shown(value: object) -> str:
     short = reprlib.Repr()
     short.maxstring = 60
     return short.repr(value)
+
+
+def folded(text: str) -> str:
+    """For comparing texts apart from their case, spacing and Unicode form."""
+    return unicodedata.normalize("NFC", "".join(text.split())).casefold()
 
 
 def as_text(value: object, field: str) -> str:

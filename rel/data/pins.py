@@ -62,3 +62,20 @@ CROSSRE = _pinned(
         "science-train.json": "1f860783dc2f05b09ac85447f523b6fafdddc6d861995994ac7bdcba9a01a5f6",
     },
 )
+
+TACREV = _pinned(
+    "DFKI-NLP/tacrev/2252b8e4b1bce71499ebca2322a894af2b7b3f9e/patch",
+    {
+        "dev_patch.json": "99002976e733e459d6d11ad45464be4e8cc5cbfe4233bca716a2fad66ee421a4",
+        "test_patch.json": "f8816ca47c363f29e37ff5c78186a5a737704e4a14d0dd897023a6e7ab02933f",
+    },
+)
+
+RETACRED = _pinned(
+    "gstoica27/Re-TACRED/3e8a1269c0fc59caf64499b3c886b3e1e688aaf9/Re-TACRED",
+    {
+        "train_id2label.json": "958d5643abccb70642c40d7b421d950a43ba6ed9cd7868944bcb3e3f1851e3cb",
+        "dev_id2label.json": "5a733a3dec601e48d08dc2ac0c3d9c00c481ec1bdbd72aa1e9b3bcc81f8489e2",
+        "test_id2label.json": "e4ca3b98be56d6485cdf0ddeceb4452c9a4697753f59054ea34dd356a2644a65",
+    },
+)

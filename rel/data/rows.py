@@ -41,7 +41,7 @@ def field_name(key: object) -> str:
     return _SYNONYMS.get(name, name)
 
 
-def check_passage(entities: Sequence[Entity], relations: Sequence[tuple[int, int, str]]) -> None:
+def _check_passage(entities: Sequence[Entity], relations: Sequence[tuple[int, int, str]]) -> None:
     seen: dict[Entity, int] = {}
     for index, entity in enumerate(entities):
         if seen.setdefault(entity, index) != index:
@@ -77,7 +77,7 @@ def _parse(row: dict[str, Any], where: str, row_id: str) -> Row:
             for index, entity in enumerate(as_list(row["entities"], "`entities`"))
         ]
         relations = _relations(row["relations"]) if "relations" in row else None
-        check_passage(entities, relations or ())
+        _check_passage(entities, relations or ())
         return Passage(row_id, text, entities, relations, where, tokens, tree)
     if row.get("relations"):
         raise UserError("`relations` needs `entities`")

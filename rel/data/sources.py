@@ -2,15 +2,16 @@
 
 import os
 import re
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
-from rel.data import brat, pins
-from rel.data.download import ensure_files
+from rel.data import brat, crossre, pins, semeval2018, tacred
+from rel.data.download import Pinned, ensure_files
 from rel.data.files import SUFFIXES, read_rows
 from rel.data.rows import Row
+from rel.example import Example
 from weights.errors import UserError
 from weights.storage import cache_folder
 
@@ -91,8 +92,71 @@ def _semeval2010(root: Path) -> Source:
     return Source("semeval2010", {"train": train, "test": test}, "semeval2010")
 
 
+def _semeval2018(name: str, training: list[str], test: str, root: Path) -> Source:
+    folder = root / "semeval2018"
+    ensure_files(folder, pins.SEMEVAL2018 + pins.SEMEVAL2018_KEYS)
+    splits: dict[str, Reader] = {
+        "train": partial(semeval2018.read_training, folder, training),
+        "test": partial(semeval2018.read_test, folder, test),
+    }
+    return Source(name, splits, "semeval2018")
+
+
+def _crossre(root: Path) -> Source:
+    folder = root / "crossre"
+    ensure_files(folder, pins.CROSSRE)
+
+    def read(split: str) -> Iterator[Row]:
+        for file in pins.CROSSRE:
+            if file.name.endswith(f"-{split}.json"):
+                yield from crossre.read_examples(folder / file.name)
+
+    return Source("crossre", {split: partial(read, split) for split in _SPLIT_NAMES})
+
+
+def _tacred(name: str, patches: list[Pinned], root: Path) -> Source:
+    folder = root / "tacred"
+    if missing := [f"{s}.json" for s in _SPLIT_NAMES if not (folder / f"{s}.json").is_file()]:
+        raise UserError(
+            "TACRED is licensed and cannot be downloaded. Get LDC2018T24 from the Linguistic Data "
+            f"Consortium (https://catalog.ldc.upenn.edu/LDC2018T24) and put {', '.join(missing)} "
+            f"from its data/json folder in {folder}, or name another place with --data-dir"
+        )
+    ensure_files(root / name, patches)
+
+    def read(split: str) -> Iterator[Row]:
+        rows = read_rows(folder / f"{split}.json")
+        for patch in patches:
+            if patch.name.startswith(split):
+                rows = _relabelled(rows, root / name / patch.name, keep_others=name == "tacrev")
+        return rows
+
+    return Source(name, {split: partial(read, split) for split in _SPLIT_NAMES}, "tacred")
+
+
+def _relabelled(rows: Iterable[Row], patch: Path, keep_others: bool) -> Iterator[Row]:
+    labels = tacred.read_patch(patch)
+    for row in rows:
+        if row.id in labels and isinstance(row, Example):
+            yield replace(row, label=labels.pop(row.id))
+        elif keep_others:
+            yield row
+    if labels:
+        raise UserError(
+            f"{patch}: {len(labels):,} of its ids, such as {next(iter(labels))!r}, are not in the "
+            "TACRED file; it needs the LDC's whole file, unchanged"
+        )
+
+
 NAMED_SETS: dict[str, Callable[[Path], Source]] = {
     "sample": _sample,
     "semeval2010": _semeval2010,
     "semeval": _semeval2010,
+    "semeval2018": partial(_semeval2018, "semeval2018", ["1.1", "1.2"], "1.1"),
+    "semeval2018-1.1": partial(_semeval2018, "semeval2018-1.1", ["1.1"], "1.1"),
+    "semeval2018-1.2": partial(_semeval2018, "semeval2018-1.2", ["1.1", "1.2"], "1.2"),
+    "tacred": partial(_tacred, "tacred", []),
+    "tacrev": partial(_tacred, "tacrev", pins.TACREV),
+    "retacred": partial(_tacred, "retacred", pins.RETACRED),
+    "crossre": _crossre,
 }

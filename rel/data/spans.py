@@ -1,29 +1,24 @@
 """Entities from tags, character offsets or token offsets, refused where they look wrong."""
 
 import re
-import unicodedata
 from collections.abc import Sequence
 from itertools import accumulate
 
-from rel.data.fields import shown
+from parsers.tokeniser import MARK, SHAPES
+from rel.data.fields import folded, shown
 from rel.example import Entity
 from weights.errors import UserError
 
 TAG = re.compile(r"<(/?e[12])>", re.IGNORECASE)
 
-# Thai, Lao, Tibetan, Myanmar, Khmer, kana and Han put no space between words.
-_UNSPACED = re.compile(
-    "[\u0e00-\u109f\u1780-\u17ff\u2e80-\u312f\u31a0-\u9fff\uf900-\ufaff\uff66-\uff9f"
-    "\U00020000-\U0003ffff]"
-)
+# On a text's shape (see the tokeniser), where scripts with no spaces match one letter at a time.
+SPACED_LETTER = f"[A-Za-z0-9{MARK}]"
+_INSIDE_WORD = re.compile(SPACED_LETTER * 2)
 
 
-def _in_spaced_word(character: str) -> bool:
-    return unicodedata.category(character)[0] in "LMN" and not _UNSPACED.match(character)
-
-
-def cuts_word(text: str, position: int) -> bool:
-    return 0 < position < len(text) and all(map(_in_spaced_word, text[position - 1 : position + 1]))
+def _cuts_word(text: str, position: int) -> bool:
+    around = text[position - 1 : position + 1]
+    return position > 0 and bool(_INSIDE_WORD.match(around.translate(SHAPES)))
 
 
 def trimmed(text: str, start: int, end: int, kind: str | None, name: str) -> Entity:
@@ -78,7 +73,7 @@ class Offsets:
         first, last = start, end
         if before is not None:
             first, last = before[start] + start, before[end] + end - 1
-        if spelling is not None and _bare(spelling) != _bare(text[first:last]):
+        if spelling is not None and folded(spelling) != folded(text[first:last]):
             raise self._refusal(
                 f"{name} ({start} to {end}) covers {shown(text[first:last])}, "
                 f"but its text is {shown(spelling)}"
@@ -86,7 +81,7 @@ class Offsets:
         if not text[first:last].strip():
             raise self._refusal(f"{name} ({start} to {end}) covers only white space")
         entity = trimmed(text, first, last, kind, name)
-        if spelling is None and (cuts_word(text, entity.start) or cuts_word(text, entity.end)):
+        if spelling is None and (_cuts_word(text, entity.start) or _cuts_word(text, entity.end)):
             raise self._refusal(
                 f"{name} ({start} to {end}) covers {shown(text[first:last])}, which cuts a word "
                 "(if that is meant, give the entity its own `text`)"
@@ -96,7 +91,3 @@ class Offsets:
     def _refusal(self, problem: str) -> UserError:
         unit = "characters with `text`" if self.letters_before is None else "tokens with `tokens`"
         return UserError(f"{problem}; offsets count {unit}, from 0, and ends are exclusive")
-
-
-def _bare(text: str) -> str:
-    return unicodedata.normalize("NFC", "".join(text.split())).casefold()

@@ -4,6 +4,7 @@ import hashlib
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 
+from rel.data.fields import folded
 from rel.example import Example
 from weights.errors import UserError
 
@@ -60,7 +61,7 @@ def _sentences(
     groups = defaultdict(list)
     for index, example in enumerate(examples):
         # Tags and tokens change a sentence's spacing, which must not make it another sentence.
-        groups["".join(example.text.split()).casefold()].append(index)
+        groups[folded(example.text)].append(index)
     keyed = []
     for text, group in groups.items():
         labels = sorted((examples[index].label for index in group), key=rarity)

@@ -3,6 +3,7 @@
 import csv
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from itertools import chain
 
 from rel.data.jsonfiles import Lines, Value
@@ -20,23 +21,21 @@ _TSV_CELL = re.compile(r'(?:^|\t)(?:"((?:[^"]|"")*+)"(?=\t|$)|([^\t]*))')
 
 def starts_table(line: str) -> bool:
     """Whether the first line of a file that is not named as a table shows it to be one."""
-    if TAG.search(line):
-        return "\t" in line.strip() and _unnamed_columns(line, "\t") is not None
-    return _header(line, "\t") is not None
+    _, names = _layout(line, "\t")
+    return len(set(names) & set(_COLUMNS)) > 1
 
 
 def table_values(lines: Lines, name: str, usual_separator: str) -> Iterator[Value]:
+    """Whatever stands above the header is a title, unless it has tags."""
     lines = iter(lines)
     for skipped, (number, line) in enumerate(pair for pair in lines if pair[1].strip()):
-        if TAG.search(line):
-            layout = _unnamed_columns(line, usual_separator)
-            lines = chain([(number, line)], lines)
-        else:
-            layout = _header(line, usual_separator)
-        if layout is not None:
-            yield from _rows(lines, name, number, *layout)
+        separator, names = _layout(line, usual_separator)
+        is_row = TAG.search(line)
+        if names:
+            lines = chain([(number, line)], lines) if is_row else lines
+            yield from _rows(lines, name, number, separator, names)
             return
-        if TAG.search(line) or skipped == _MAX_TITLE_LINES:
+        if is_row or skipped == _MAX_TITLE_LINES:
             break
     raise UserError(
         f"{name}:{number}: found no header; name the columns `text` and `label` in the first row"
@@ -47,21 +46,22 @@ def _rows(lines: Lines, name: str, first: int, separator: str, names: list[str])
     for column in _COLUMNS:
         if names.count(column) > 1:
             raise UserError(f"{name}:{first}: more than one column could be the {column}")
+    width = max(index for index, column in enumerate(names, 1) if column)
     for number, cells in _records(lines, name, separator):
         if not "".join(cells).strip() or list(map(field_name, cells)) == names:
-            continue
-        if len(cells) < len(names) - names[::-1].index("text") or _spills(cells, names):
-            raise UserError(
-                f"{name}:{number}: the row has {len(cells)} cells for {len(names)} columns; "
-                f"put a cell that holds {separator!r} in double quotes"
-            )
+            continue  # an empty row, or the header again where two files were joined
         row = {key: cell for key, cell in zip(names, cells, strict=False) if key in _COLUMNS}
+        cut_short = len(cells) < width and ("text" not in row or cells[-1].startswith('"'))
+        if cut_short or "".join(cells[width:]).strip():
+            advice = (
+                "a TSV row takes one line, with tabs only between cells"
+                if separator == "\t"
+                else f"put a cell that holds {separator!r} in double quotes"
+            )
+            raise UserError(
+                f"{name}:{number}: the row has {len(cells)} cell(s) for {width} column(s); {advice}"
+            )
         yield row, f"{name}:{number}", str(number)
-
-
-def _spills(cells: list[str], names: list[str]) -> bool:
-    """A separator in an unquoted text pushes its end into further cells."""
-    return bool("".join(cells[len(names) :]).strip())
 
 
 def _records(lines: Lines, name: str, separator: str) -> Iterator[tuple[int, list[str]]]:
@@ -87,28 +87,18 @@ def _records(lines: Lines, name: str, separator: str) -> Iterator[tuple[int, lis
         ) from None
 
 
-def _splits(line: str, usual_separator: str) -> Iterator[tuple[str, list[str]]]:
-    """The line's cells under each separator that can read it, the usual one first."""
+def _layout(line: str, usual_separator: str) -> tuple[str, list[str]]:
+    """The separator and the columns' names, or no names if this line does not settle them."""
+    if TAG.search(line):
+        # With no header only tabs will do: any other separator may be the sentence's own.
+        cells = line.rstrip().split("\t")
+        names = ["text" if TAG.search(cell) else "label" if cell.strip() else "" for cell in cells]
+        named = sorted(filter(None, names))
+        clear = named == ["label", "text"] or (named == ["text"] and usual_separator == "\t")
+        return "\t", names if clear else []
     for separator in dict.fromkeys(usual_separator + _SEPARATORS):
-        try:
-            yield separator, next(_records([(0, line)], "", separator))[1]
-        except UserError:
-            continue
-
-
-def _header(line: str, usual_separator: str) -> tuple[str, list[str]] | None:
-    for separator, cells in _splits(line, usual_separator):
-        names = list(map(field_name, cells))
-        if "text" in names:
-            return separator, names
-    return None
-
-
-def _unnamed_columns(line: str, usual_separator: str) -> tuple[str, list[str]] | None:
-    """With no header, only a tagged text and one label beside it are unambiguous."""
-    for separator, cells in _splits(line, usual_separator):
-        names = ["text" if TAG.search(cell) else "label" for cell in cells if cell.strip()]
-        # A comma may be the sentence's own, so there the text must be quoted or stand last.
-        if sorted(names) == ["label", "text"] and (separator == "\t" or names[1] == "text"):
-            return separator, names
-    return ("\t", ["text"]) if usual_separator == "\t" and "\t" not in line.strip() else None
+        with suppress(UserError):
+            _, cells = next(_records([(0, line)], "", separator))
+            if "text" in (names := list(map(field_name, cells))):
+                return separator, names
+    return usual_separator, []

@@ -1,8 +1,11 @@
-"""TACRED's records as rows."""
+"""TACRED's records as rows, and the relabellings that patch them."""
 
 from collections.abc import Mapping
+from pathlib import Path
 
 from rel.data.fields import as_integer, as_list
+from weights.errors import UserError
+from weights.storage import read_json
 
 _BRACKETS = {"-LRB-": "(", "-RRB-": ")", "-LSB-": "[", "-RSB-": "]", "-LCB-": "{", "-RCB-": "}"}
 _ESCAPES = (
@@ -30,3 +33,13 @@ def as_row(record: Mapping) -> dict[str, object]:
         "deprels": record.get("stanford_deprel"),
         "xpos": record.get("stanford_pos"),
     }
+
+
+def read_patch(path: Path) -> dict[str, str]:
+    """New labels by id, from TACREV's list of records or Re-TACRED's one object."""
+    patch = read_json(path)
+    try:
+        labels = patch if isinstance(patch, dict) else {r["id"]: r["relation"] for r in patch}
+        return {record: label.strip() for record, label in labels.items()}
+    except (TypeError, KeyError, AttributeError):
+        raise UserError(f"{path}: not a patch file; delete it to download it again") from None

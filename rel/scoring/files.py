@@ -1,6 +1,8 @@
 """The official answer files: reading them to score, and writing them."""
 
+import logging
 import re
+import unicodedata
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
@@ -14,8 +16,9 @@ from weights.errors import UserError
 
 Lines = Iterator[tuple[str, str]]  # the place and the text of each line that holds any
 
+_EMPTY_ROW = re.compile(r'[\s,;"]*')
 _HEADER = re.compile(r"(id\W+)?(labels?|relations?|gold|predicted|predictions?)", re.IGNORECASE)
-_ID_WITHOUT_TAB = re.compile(r"(?=[^\s,;|]*\d)([^\s,;|]+)[\s,;|]++(.+)")
+_ID_WITHOUT_TAB = re.compile(r"(?=[^\s,;|]*\d)([^\s,;|(]++)[\s,;|]++(.+)")
 _PAIR = re.compile(r"([^()]*)\(([^(),]+),([^(),]+)(,REVERSE)?\)", re.IGNORECASE)
 
 
@@ -26,7 +29,7 @@ def score_files(
     check_metric(metric)
     expected, given = _read(gold, metric), _read(predicted, metric)
     if metric in ("micro", "macro"):
-        _check_letter_case(expected, given)
+        _check_spelling(expected, given)
         negative = find_negative((answer.label for answer in expected + given), negative)
     return score_answers(expected, given, metric, negative)
 
@@ -49,9 +52,12 @@ def _one_field(text: str) -> str:
 
 
 def _read(path: Path, metric: str) -> list[Answer]:
-    stripped = ((number, line.rstrip()) for number, line in numbered_lines(path))
     name = display_name(path)
-    lines = ((f"{name}:{number}", line) for number, line in stripped if line)
+    lines = (
+        (f"{name}:{number}", line.rstrip())
+        for number, line in numbered_lines(path)
+        if not _EMPTY_ROW.fullmatch(line)
+    )
     reader = {"semeval2010": _read_semeval2010, "semeval2018": _read_semeval2018}
     answers = list(reader.get(metric, _read_labels)(lines))
     if answers and _is_header(answers):
@@ -61,8 +67,8 @@ def _read(path: Path, metric: str) -> list[Answer]:
     for answer in answers:
         if bool(answer.id) != bool(answers[0].id):
             raise UserError(
-                f"{answer.where}: one of this line and {answers[0].where} is id<TAB>label and the "
-                "other is not; write every line the same way, with no title"
+                f"{answer.where}: this line has {'two columns' if answer.id else 'one column'}, "
+                "unlike the first; remove any title and write every line the same way"
             )
     if not answers[0].id:
         _check_separator(answers)
@@ -74,17 +80,17 @@ def _read_labels(lines: Lines) -> Iterator[Answer]:
     for where, line in lines:
         if line.lstrip().startswith(('{"', "[{")) or line.strip() in ("{", "["):
             raise UserError(f"{where}: this is JSON; expected id<TAB>label or one label a line")
-        fields = [_unquoted(field) for field in line.split("\t")]
+        fields = [field for field in map(_unquoted, line.split("\t")) if field]
         if len(fields) > 2:
             raise UserError(f"{where}: expected id<TAB>label, found {len(fields)} columns")
-        if fields[-1]:
+        if fields:
             yield Answer(fields[0] if len(fields) == 2 else "", fields[-1], where)
 
 
 def _read_semeval2010(lines: Lines) -> Iterator[Answer]:
     """`id<TAB>label`, or the data's own items: `id<TAB>"sentence"`, the label, a comment."""
     for where, line in lines:
-        if line.startswith("Comment"):
+        if line.startswith("Comment:"):
             continue
         if "<e1>" in line:
             id = line.split()[0]
@@ -142,12 +148,23 @@ def _check_separator(answers: list[Answer]) -> None:
         )
 
 
-def _check_letter_case(gold: list[Answer], predicted: list[Answer]) -> None:
+def _check_spelling(gold: list[Answer], predicted: list[Answer]) -> None:
+    """A predicted label that gold lacks is a false positive, unless it looks like a slip."""
     labels = {answer.label for answer in gold}
-    spellings = {label.casefold(): label for label in labels}
+    spellings = {_loosely(label): label for label in labels}
     for answer in predicted:
-        if answer.label not in labels and (spelling := spellings.get(answer.label.casefold())):
+        if answer.label not in labels and (spelling := spellings.get(_loosely(answer.label))):
             raise UserError(
-                f"{answer.where}: {answer.label!r} differs from the gold label {spelling!r} "
-                "only in letter case; spell them alike"
+                f"{answer.where}: {answer.label!a} differs from the gold label {spelling!a} "
+                "only in letter case, Unicode form or a full stop; spell them alike"
             )
+    if labels.isdisjoint(answer.label for answer in predicted):
+        logging.getLogger("rel").warning(
+            "%s: no predicted label, such as %r, is a gold label. Are these the right files?",
+            predicted[0].where,
+            predicted[0].label[:80],
+        )
+
+
+def _loosely(label: str) -> str:
+    return unicodedata.normalize("NFKC", label).casefold().removesuffix(".")

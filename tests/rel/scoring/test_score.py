@@ -1,0 +1,104 @@
+import random
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from sklearn.metrics import accuracy_score, confusion_matrix, precision_recall_fscore_support
+
+from rel.scoring import find_negative, format_scores, score, semeval2010
+from weights.errors import UserError
+
+
+@pytest.mark.parametrize("seed", range(30))
+def test_micro_and_macro_equal_scikit_learn(seed):
+    rng = random.Random(seed)
+    names = ["a", "b", "part of", "d", "NA"][: rng.randint(2, 5)]
+    gold, predicted = (["a", "b", *rng.choices(names, k=seed)] for _ in range(2))
+    rng.shuffle(predicted)
+    classes = sorted({*gold, *predicted})
+    positive = [label for label in classes if label != "NA"]
+    for average in ("micro", "macro"):
+        scores = score(gold, predicted, average)
+        *expected, _ = precision_recall_fscore_support(
+            gold, predicted, labels=positive, average=average, zero_division=0
+        )
+        assert list(scores[average].values()) == pytest.approx([100 * x for x in expected])
+        assert scores["official"] == scores[average]["f1"]
+    assert scores["accuracy"] == pytest.approx(100 * accuracy_score(gold, predicted))
+    matrix = [[scores["confusion"].get(row, {}).get(to, 0) for to in classes] for row in classes]
+    assert matrix == confusion_matrix(gold, predicted, labels=classes).tolist()
+
+
+def test_micro_f1_19_is_the_accuracy_with_other():
+    rng = random.Random(0)
+    gold, predicted = (rng.choices(semeval2010.LABELS, k=300) for _ in range(2))
+    scores = score(gold, predicted, "semeval2010")
+    expected = pytest.approx(100 * accuracy_score(gold, predicted))
+    assert scores["micro_f1_19"] == expected
+    assert scores["accuracy"] == expected
+
+
+def test_lists_mappings_and_pairs_agree():
+    expected = score(["a", "b", "Other"], ["a", "Other", "b"])
+    gold = {"x": "a", "y": "b", "z": "Other"}
+    assert expected["official"] == 50
+    assert score(gold, [("z", "b"), ("x", "a"), ("y", "Other")]) == expected
+    assert score(gold, ["a", "Other", "b"]) == expected
+
+
+def test_semeval2018_direction_may_be_in_the_id_or_the_label():
+    gold = {"A.1,A.2,REVERSE": "USAGE"}
+    assert score(gold, {"A.1,A.2": "USAGE(REVERSE)"}, "semeval2018")["official"] == 100
+    assert score(gold, ["USAGE"], "semeval2018")["official"] == 100
+    assert score(gold, {"A.1,A.2": "USAGE"}, "semeval2018")["official"] == 0
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (([], []), "gold: there are no labels"),
+        (("ab", "ab"), "gold: expected a list"),
+        ((["a"], [None]), r"predicted\[0\]: a label must be a string"),
+        ((["a", ("1", "b")], ["a", "b"]), r"gold\[1\]: some labels have an id"),
+        ((["a", "b"], ["a"]), "end after 1 labels, but gold has 2"),
+        ((["a"], ["a"], "f1"), "unknown metric 'f1'"),
+        ((["a"], ["a"], "semeval2010"), "'a' is not a SemEval-2010 label"),
+        ((["a"], ["a"], "tacred", "a"), "leaves out no_relation"),
+    ],
+)
+def test_mistakes_are_named(arguments, message):
+    with pytest.raises(UserError, match=message):
+        score(*arguments)
+
+
+def test_find_negative():
+    assert find_negative(["a", "No_Relation"]) == "No_Relation"
+    assert find_negative(["a", "b"]) is None
+    assert find_negative(["a", "Other"], "a") == "a"
+    with pytest.raises(UserError, match="'other' is not among the labels: Other, a"):
+        find_negative(["a", "Other"], "other")
+    with pytest.raises(UserError, match="name the one that does with --negative"):
+        find_negative(["NA", "Other"])
+
+
+def test_a_test_set_may_lack_the_negative_class(caplog):
+    assert score(["a", "b"], ["a", "a"], negative="Other")["official"] == 50
+    assert "'Other' occurs on neither side" in caplog.text
+
+
+def test_report():
+    report = format_scores(score(["a", "a", "Other"], ["a", "Other", "Other"]))
+    rows = [line.split() for line in report.splitlines()]
+    assert report.startswith("Micro-F1 (without Other): 66.67\n")
+    assert ["a", "100.00", "50.00", "66.67", "2"] in rows
+    assert rows[-2:] == [["1", "a", "1", "1"], ["2", "Other", ".", "1"]]
+    many = [f"class {number}" for number in range(21)]
+    assert "21 classes is too wide" in format_scores(score(many, many))
+    report = format_scores(score(semeval2010.LABELS, semeval2010.LABELS, "semeval2010"))
+    assert report.count("Confusion matrix") == 3
+
+
+def test_scoring_imports_neither_torch_nor_numpy():
+    check = "import sys, rel.scoring; sys.exit(bool({'torch', 'numpy'} & set(sys.modules)))"
+    subprocess.run([sys.executable, "-c", check], check=True, cwd=Path(__file__).parents[3])

@@ -124,7 +124,7 @@ def _checked_labels(rows: Iterable[Row]) -> list[str]:
             for _, _, label in row.relations:
                 places.setdefault(label, row.where)
         elif row.label is None:
-            raise UserError(f"{row.where}: the row has no label")
+            raise UserError(f"{row.where}: the row has no label (in a field or column `label`)")
         else:
             places.setdefault(row.label, row.where)
     spellings: dict[str, str] = {}

@@ -14,7 +14,6 @@ MAX_CHARACTERS = 50_000  # in one sentence
 MAX_ENTITIES = 100  # in one sentence, whose pairs grow with the square
 
 _NOT_TEXT = re.compile("[\0\ud800-\udfff]")
-_INTEGER = re.compile(r"-?[0-9]{1,18}")
 
 
 def shown(value: object) -> str:
@@ -26,7 +25,7 @@ def shown(value: object) -> str:
 
 def folded(text: str) -> str:
     """For comparing texts apart from their case, spacing and Unicode form."""
-    return unicodedata.normalize("NFC", "".join(text.split())).casefold()
+    return unicodedata.normalize("NFKC", "".join(text.split())).casefold()
 
 
 def as_text(value: object, field: str) -> str:
@@ -53,9 +52,9 @@ def as_name(value: object, field: str) -> str | None:
 def as_integer(value: object, field: str) -> int:
     if type(value) is int:
         return value
-    if isinstance(value, float) and value.is_integer():
+    if isinstance(value, str) and value.isdecimal() and len(value) < 20:  # as TACRED's heads are
         return int(value)
-    if isinstance(value, str) and _INTEGER.fullmatch(value.strip()):
+    if isinstance(value, float) and value.is_integer():
         return int(value)
     if value is None:
         raise UserError(f"{field} is missing")
@@ -69,7 +68,7 @@ def as_list(value: object, field: str) -> list:
 
 
 def as_words(value: object, field: str) -> list[str]:
-    """Tokens or their tags. Interning them keeps a large corpus at a tenth of the memory."""
+    """Tokens or their tags. They are interned, as a corpus repeats them endlessly."""
     words = as_list(value, field)
     try:
         joined = " ".join(words)

@@ -148,8 +148,8 @@ def _tree(row: dict[str, Any], tokens: list[str] | None) -> Tree:
         raise UserError("`heads` needs `tokens` in place of `text`")
     heads = [as_integer(head, "a head") for head in as_list(row["heads"], "`heads`")]
     tags = {key: as_words(row[key], f"`{key}`") for key in ("deprels", "xpos") if key in row}
-    for key, column in [("heads", heads), *tags.items()]:
-        if len(column) != len(tokens):
-            raise UserError(f"`{key}` has {len(column)} entries for {len(tokens)} tokens")
+    for key in "heads", *tags:
+        if len(row[key]) != len(tokens):
+            raise UserError(f"`{key}` has {len(row[key])} entries for {len(tokens)} tokens")
     check_heads(heads)
     return Tree(tokens, heads, tags.get("deprels") or ["dep"] * len(tokens), tags.get("xpos"))

@@ -93,9 +93,7 @@ def _layout(line: str, usual_separator: str) -> tuple[str, list[str]]:
         # With no header only tabs will do: any other separator may be the sentence's own.
         cells = line.rstrip().split("\t")
         names = ["text" if TAG.search(cell) else "label" if cell.strip() else "" for cell in cells]
-        named = sorted(filter(None, names))
-        clear = named == ["label", "text"] or (named == ["text"] and usual_separator == "\t")
-        return "\t", names if clear else []
+        return "\t", names if sorted(filter(None, names)) == ["label", "text"] else []
     for separator in dict.fromkeys(usual_separator + _SEPARATORS):
         with suppress(UserError):
             _, cells = next(_records([(0, line)], "", separator))

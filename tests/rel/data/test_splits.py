@@ -1,0 +1,51 @@
+import random
+from collections import Counter
+
+import pytest
+
+from rel.data.splits import hold_out, stratified_folds
+from rel.example import Entity, Example
+from weights.errors import UserError
+
+
+def examples(sentences, labels):
+    return [
+        Example(str(n), f"a b {sentence}", Entity(0, 1), Entity(2, 3), label)
+        for n, (sentence, label) in enumerate(zip(sentences, labels, strict=True))
+    ]
+
+
+def test_classes_are_shared_out_evenly():
+    rows = examples(range(151), "a" * 100 + "b" * 50 + "c")
+    assert Counter(e.label for e in hold_out(rows, 0.2, 0)[1]) == {"a": 20, "b": 10}
+    for _, held in stratified_folds(rows, 5, 0):
+        assert Counter(e.label for e in held if e.label != "c") == {"a": 20, "b": 10}
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_a_sentence_stays_on_one_side(seed):
+    rng = random.Random(seed)
+    rows = examples(rng.choices(range(100), k=200), rng.choices("abcd", [50, 20, 5, 1], k=200))
+    folds = stratified_folds(rows, 4, seed)
+    assert Counter(e for _, held in folds for e in held) == Counter(rows)
+    train, test = hold_out(rows, 0.2, seed)
+    assert 35 <= len(test) <= 45
+    assert {e.label for e in train} == {e.label for e in rows}
+    for kept, held in [(train, test), *folds]:
+        assert len(kept) + len(held) == len(rows)
+        assert not {e.text for e in kept} & {e.text for e in held}
+
+
+def test_only_the_split_seed_decides():
+    rows = examples(range(100), "ab" * 50)
+    held = set(hold_out(rows, 0.2, 0)[1])
+    assert set(hold_out(rows[::-1], 0.2, 0)[1]) == held
+    assert set(hold_out(rows, 0.2, 1)[1]) != held
+
+
+def test_too_few_sentences():
+    rows = examples([0, 0, 0, 0], "abab")
+    with pytest.raises(UserError, match="too few different sentences"):
+        hold_out(rows, 0.2, 0)
+    with pytest.raises(UserError, match="the folds must number"):
+        stratified_folds(rows, 2, 0)

@@ -11,7 +11,7 @@ from rel.example import Entity, Passage
 from weights.errors import UserError, located
 
 _ENTITY = re.compile(r"(T\S*)\s+(\S+) +([0-9]{1,9} [0-9]{1,9}(?:;[0-9]{1,9} [0-9]{1,9})*)\s+(.+)")
-_RELATION = re.compile(r"R\S*\s+(\S+) +(\S+?):(\S+) +(\S+?):(\S+)\s*")
+_RELATION = re.compile(r"R\S*\s+(\S+) +([^\s:]+):(\S+) +([^\s:]+):(\S+)\s*")
 _OTHER_KINDS = tuple("EAMN#*")  # events, attributes, normalisations, notes and equivalences
 
 

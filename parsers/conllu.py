@@ -59,8 +59,7 @@ class _Block:
         return [row[index] for row in self.rows]
 
     def tags(self, index: int | None) -> list[str] | None:
-        tags = [] if index is None else self.column(index)
-        return tags if tags.count("_") < len(tags) else None
+        return None if index is None else known_tags(self.column(index))
 
 
 def read_conllu(path: Path) -> Iterator[Entry]:
@@ -105,6 +104,11 @@ def format_conllu(tree: Tree, id: str | None = None, text: str | None = None) ->
     for number, (word, upos, xpos, head, deprel) in enumerate(rows, 1):
         lines.append(f"{number}\t{_cell(word)}\t_\t{upos}\t{xpos}\t_\t{head}\t{deprel}\t_\t_")
     return "\n".join(lines) + "\n\n"
+
+
+def known_tags(tags: Sequence[str]) -> list[str] | None:
+    """A column of tags, or None if it is blank."""
+    return list(tags) if tags.count("_") < len(tags) else None
 
 
 def _cell(value: str) -> str:

@@ -69,18 +69,16 @@ NOT_LAST = r"""(?![\s"')\]]{0,8}\Z)"""  # a sentence's last full stop is a word 
 
 WORD = re.compile(
     rf"""(?:
-      (?=[A-Za-z])(?:
-        [A-Za-z][a-z]*+(?=[ ,]|\Z)(?<!nt)(?<!nna)(?<!tta)(?<!nnot)     # most words, quickly
-      | (?i:https?://|ftp://|mailto:|www\.)[^\s<>"{UNSPACED}{STOP}]*[\w/=\#]
-      | (?:[A-Za-z]\.){{1,8}}[A-Za-z](?:\.{NOT_LAST}|{END})           # U.S.
-      | (?:{LEADING}|{ABBREVIATIONS})\.(?!\.){NOT_LAST}
-      | (?i:{BEFORE_NUMBERS})\.(?=\ ?\d)
-      | (?i:can(?=not\b)|(?:gon|wan)(?=na\b)|got(?=ta\b)
-          |(?:do|does|did|is|was|are|ca|wo|could|would|should|have)(?=nt\b))
-      | [A-Z]{{1,3}}&[A-Z]{{1,2}}\b | (?i:b/c|w/o|n/a)\b
-      )
-    | \w[\w.+-]{{0,63}}@\w+(?:[.-]\w+)*                                # an e-mail address
-    | (?:\w[\w-]{{0,63}}\.){{1,4}}(?:com|org|net|edu|gov|html?|pdf|doc|xls|jpg|txt)\b
+      [A-Za-z][a-z]*+(?=[ ,]|\Z)(?<!nt)(?<!nna)(?<!tta)(?<!nnot)       # most words, quickly
+    | (?i:https?://|ftp://|mailto:|www\.)[^\s<>"{UNSPACED}{STOP}]*[\w/=\#]
+    | \w[\w.+-]{{0,63}}+@\w+(?:[.-]\w+)*                               # an e-mail address
+    | (?:\w[\w-]{{0,63}}+\.){{1,4}}(?:com|org|net|edu|gov|html?|pdf|doc|xls|jpg|txt)\b
+    | (?:[A-Za-z]\.){{1,8}}[A-Za-z](?:\.{NOT_LAST}|{END})             # U.S.
+    | (?:{LEADING}|{ABBREVIATIONS})\.(?!\.){NOT_LAST}
+    | (?i:{BEFORE_NUMBERS})\.(?=\ ?\d)
+    | (?i:can(?=not\b)|(?:gon|wan)(?=na\b)|got(?=ta\b)
+        |(?:do|does|did|is|was|are|ca|wo|could|would|should|have)(?=nt\b))
+    | [A-Z]{{1,3}}&[A-Z]{{1,2}}\b | (?i:b/c|w/o|n/a)\b
     | {CLITIC} | '\d\ds?\b
     | (?:\d{{3}}-)?\d{{3}}-\d{{4}}\b | \d-\d{{4}}\b                     # telephone numbers
     | \d{{1,4}}(?P<by>[/-])\d\d?(?P=by)\d{{1,4}}\b                      # dates
@@ -97,6 +95,20 @@ WORD = re.compile(
 NEVER_FINAL = re.compile(rf"(?:{LEADING}|U\.[SNK])\.")
 STARTERS = re.compile(r"The|This|That|These|There|It|He|She|We|They|I|In|But|However|A")
 CLOSERS = {'"', "'", "''", ")", "]", "}"}
+PENN_SPELLINGS = {
+    "-LRB-": "(",
+    "-RRB-": ")",
+    "-LSB-": "[",
+    "-RSB-": "]",
+    "-LCB-": "{",
+    "-RCB-": "}",
+}
+PENN_SPELLINGS |= {"``": '"', "''": '"'}
+
+
+def plain_spelling(word: str) -> str:
+    """Undo the Penn Treebank's brackets and quotes, which parsers trained on UD never saw."""
+    return PENN_SPELLINGS.get(word, word)
 
 
 def word_spans(text: str, boundaries: Iterable[int] = ()) -> list[Span]:

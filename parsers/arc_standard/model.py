@@ -25,9 +25,9 @@ from parsers.arc_standard.transitions import (
     derive,
     projectivise,
 )
+from parsers.conllu import known_tags
 from parsers.tree import Tree
 
-UNTAGGED = "_"
 ANY_LABEL = "dep"  # for a label that training never saw, and for a second root
 WORDS_AT_ONCE = 4_096  # padding included
 
@@ -41,7 +41,7 @@ class ArcStandardSettings:
     word_size: int = 48
     symbol_size: int = 12  # of a tag or label
     hidden_size: int = 200
-    dropout: float = 0.2
+    dropout: float = 0.3
 
 
 @dataclass(frozen=True, slots=True)
@@ -147,7 +147,7 @@ class ArcStandard(nn.Module):
         for words, end in zip(sentences, accumulate(lengths), strict=True):
             start = end - len(words)
             own_heads = [head and head - start for head in heads[start:end]]
-            own_tags = _known(xpos[start:end]), _known(upos[start:end])
+            own_tags = known_tags(xpos[start:end]), known_tags(upos[start:end])
             yield Tree(list(words), own_heads, deprels[start:end], *own_tags)
 
     def _read(self, features: Integers, lengths: Sequence[int]) -> tuple[Tensor, Tensor, Tensor]:
@@ -171,12 +171,8 @@ class ArcStandard(nn.Module):
 
 def _tags(tree: Tree) -> list[str]:
     """XPOS and UPOS are predicted as one tag, so that they never contradict each other."""
-    absent = [UNTAGGED] * len(tree.words)
+    absent = ["_"] * len(tree.words)
     return [f"{x}\t{u}" for x, u in zip(tree.xpos or absent, tree.upos or absent, strict=True)]
-
-
-def _known(tags: Sequence[str]) -> list[str] | None:
-    return list(tags) if tags.count(UNTAGGED) < len(tags) else None
 
 
 def _batches(lengths: Sequence[int]) -> Iterator[list[int]]:

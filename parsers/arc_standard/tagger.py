@@ -7,15 +7,15 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from parsers.tokeniser import plain_spelling
+
 LONG_RUNS = re.compile(r"(.)\1{2,}")
 DIGITS = re.compile(r"\d")
-# Treebanks and users spell the same punctuation in several ways.
-SPELLINGS = {"-lrb-": "(", "-rrb-": ")", "-lsb-": "[", "-rsb-": "]", "``": '"', "''": '"'}
 
 
 def spelling_features(word: str) -> list[str]:
     """The word, its shape, two prefixes and four suffixes."""
-    word = SPELLINGS.get(word.lower(), word).replace("’", "'")
+    word = plain_spelling(word).replace("’", "'")
     lower = DIGITS.sub("0", word.lower())
     shape = "".join("X" if c.isupper() else "x" if c.isalpha() else c for c in word[:20])
     shape = LONG_RUNS.sub(r"\1\1", DIGITS.sub("0", shape))

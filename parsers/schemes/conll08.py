@@ -21,10 +21,11 @@ RENAMED = {
 }
 MODIFIERS = ("prep", "advmod", "advcl", "npadvmod", "neg")  # their label depends on their head
 NOMINAL = ("nsubj", "nsubjpass", "dobj", "iobj", "pobj", "appos", "poss", "nn", "tmod", "npadvmod")
-TEMPORAL = set(
-    "after ago already always before during ever later never now often once recently since "
-    "sometimes soon still then until when whenever while yet".split()
-)
+TEMPORAL = {
+    "after", "ago", "already", "always", "before", "during", "ever", "later", "never", "now",
+    "often", "once", "recently", "since", "sometimes", "soon", "still", "then", "until", "when",
+    "whenever", "while", "yet",
+}  # fmt: skip
 
 
 def stanford_to_conll08(nodes: list[Node]) -> None:

@@ -38,12 +38,13 @@ CLAUSAL = (*SUBJECTS, *AUXILIARIES, "cop", "mark", "advcl", "discourse", "parata
 NEGATIONS = {"not", "n't", "nt", "never", "no"}
 WH_ADVERBS = {"when", "whenever", "where", "wherever", "how", "why"}
 CONJUNCTIONS = {"if", "while", "whilst", "although", "though", "that", "whether", "unless", "once"}
-TIME_NOUNS = set(
-    "today tonight yesterday tomorrow morning afternoon evening night time day week weekend month "
-    "year summer autumn fall winter spring monday tuesday wednesday thursday friday saturday "
-    "sunday january february march april may june july august september october november "
-    "december".split()
-)
+TIME_NOUNS = {
+    "today", "tonight", "yesterday", "tomorrow", "morning", "afternoon", "evening", "night",
+    "time", "day", "week", "weekend", "month", "year", "summer", "autumn", "fall", "winter",
+    "spring", "monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday",
+    "january", "february", "march", "april", "may", "june", "july", "august", "september",
+    "october", "november", "december",
+}  # fmt: skip
 
 
 def ud_to_stanford(nodes: list[Node]) -> None:

@@ -93,7 +93,9 @@ def check_shapes(
     problems = {
         "missing": expected.keys() - found.keys(),
         "unexpected": found.keys() - expected.keys(),
-        "wrongly shaped": {n for n in found if n in expected and found[n].shape != expected[n].shape},
+        "wrongly shaped": {
+            n for n in found if n in expected and found[n].shape != expected[n].shape
+        },
     }
     for problem, names in problems.items():
         if names:

@@ -1,0 +1,66 @@
+"""BERT, XLNet and their subword tokenisers, behind one small interface."""
+
+from collections.abc import Mapping
+
+import torch
+from torch import Tensor, nn
+
+from rel.encoders.bert import Bert
+from rel.encoders.encoder import Encoder
+from rel.encoders.packing import Packed, pack
+from rel.encoders.subwords import Subwords, load_subwords
+from rel.encoders.xlnet import XLNet
+from weights.architecture import Architecture
+from weights.checkpoint import load_checkpoint
+from weights.errors import located
+from weights.storage import check_shapes
+
+__all__ = [
+    "Encoder",
+    "Packed",
+    "Subwords",
+    "build_encoder",
+    "empty_encoder",
+    "fill",
+    "load_encoder",
+    "load_subwords",
+    "pack",
+]
+
+
+def load_encoder(plm: str, pretraining: bool = False) -> tuple[Encoder, Subwords]:
+    """A pretrained encoder and its tokeniser, by alias, hub id or folder."""
+    checkpoint = load_checkpoint(plm)
+    encoder = build_encoder(checkpoint.architecture, checkpoint.tensors, plm, pretraining)
+    with located(plm):
+        return encoder, load_subwords(checkpoint.vocabulary)
+
+
+def build_encoder(
+    shape: Architecture, tensors: Mapping[str, Tensor], source: object, pretraining: bool = False
+) -> Encoder:
+    """Only the summary and the pretraining head may be absent, each whole; they start fresh."""
+    encoder = empty_encoder(shape)
+    tensors = {n: t for n, t in tensors.items() if pretraining or not n.startswith("lm_head.")}
+    if not any(name.startswith("summary.") for name in tensors):
+        tensors["summary.weight"] = 0.02 * torch.randn(shape.width, shape.width)
+        tensors["summary.bias"] = torch.zeros(shape.width)
+    if pretraining:
+        encoder.lm_head = encoder.head_type(shape)
+        fresh = encoder.lm_head.state_dict(prefix="lm_head.")
+        # XLNet's bare model holds the query stream's start, but not the head's bias.
+        if not any(name in tensors for name in fresh.keys() - {"lm_head.query_start"}):
+            tensors = fresh | tensors
+    fill(encoder, tensors, source)
+    return encoder.eval()
+
+
+def empty_encoder(shape: Architecture) -> Bert | XLNet:
+    """An encoder whose tensors have shapes but no memory, for `fill`."""
+    with torch.device("meta"):
+        return XLNet(shape) if shape.family == "xlnet" else Bert(shape)
+
+
+def fill(module: nn.Module, tensors: Mapping[str, Tensor], source: object) -> None:
+    check_shapes(tensors, module.state_dict(), source)
+    module.load_state_dict(tensors, assign=True)

@@ -1,0 +1,92 @@
+"""What BERT and XLNet share: the interface, and each layer's work after attention."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+from torch.utils.checkpoint import checkpoint
+
+from rel.encoders.dropout import Dropout
+from rel.encoders.packing import Packed, pack
+from weights.architecture import Architecture
+
+
+class Layer(nn.Module):
+    def __init__(self, shape: Architecture, attention_bias: bool, inner_dropout: float) -> None:
+        super().__init__()
+        self.heads, self.gelu = shape.heads, shape.gelu
+        self.qkv = nn.Linear(shape.width, 3 * shape.width, bias=attention_bias)
+        self.out = nn.Linear(shape.width, shape.width, bias=attention_bias)
+        self.attention_norm = nn.LayerNorm(shape.width, shape.norm_eps)
+        self.up = nn.Linear(shape.width, shape.inner)
+        self.down = nn.Linear(shape.inner, shape.width)
+        self.output_norm = nn.LayerNorm(shape.width, shape.norm_eps)
+        self.dropout = Dropout(shape.dropout)
+        self.attention_dropout = Dropout(shape.attention_dropout)
+        self.inner_dropout = Dropout(inner_dropout)
+
+    def split_heads(self, qkv: Tensor) -> tuple[Tensor, ...]:
+        """[R, L, 3H] -> queries, keys and values, each [R, A, L, D]."""
+        return qkv.unflatten(2, (3, self.heads, -1)).permute(2, 0, 3, 1, 4).unbind()
+
+    def weigh(self, scores: Tensor, visible: Tensor, values: Tensor) -> Tensor:
+        """Softmax over the visible cells of [R, A, L, L], applied to values [R, A, L, D]."""
+        lowest = torch.finfo(scores.dtype).min
+        scores = scores.float() + torch.where(visible, 0.0, lowest)
+        return self.attention_dropout(scores.softmax(-1).to(values.dtype)) @ values
+
+    def finish(self, states: Tensor, attended: Tensor) -> Tensor:
+        states = self.attention_norm(states + self.dropout(self.out(attended)))
+        inner = self.inner_dropout(F.gelu(self.up(states), approximate=self.gelu))
+        return self.output_norm(states + self.dropout(self.down(inner)))
+
+
+class Encoder(nn.Module):
+    """`encoder(packed, rows)` gives the top layer, [T, H], or only its `rows`, which costs less."""
+
+    layers: nn.ModuleList
+    lm_head: nn.Module | None  # only for pretraining
+
+    def __init__(self, shape: Architecture) -> None:
+        super().__init__()
+        self.shape = shape
+        self.words = empty_embedding(shape.vocabulary, shape.width)
+        self.summary = nn.Linear(shape.width, shape.width)
+        self.dropout = Dropout(shape.dropout)
+        self.gradient_checkpointing = False
+
+    def pack(self, sequences: Sequence[Sequence[int]]) -> Packed:
+        """Pack sequences that `Subwords.frame` has given their special pieces."""
+        return pack(sequences, self.words.weight.device)
+
+    def summarise(self, cls_states: Tensor) -> Tensor:
+        """BERT's pooler, and XLNet's sequence summary."""
+        return self.summary(cls_states).tanh()
+
+    def add_words(self, count: int) -> range:
+        """Append fresh rows to the embeddings, and return their ids."""
+        old = self.words.weight.detach()
+        fresh = old.mean(0) + 0.02 * torch.randn(count, self.shape.width, device=old.device)
+        self.words = nn.Embedding.from_pretrained(torch.cat([old, fresh]), freeze=False)
+        self.shape = replace(self.shape, vocabulary=len(old) + count)
+        return range(len(old), len(old) + count)
+
+    def run_layer(self, layer: Callable[..., Any], *inputs: Any) -> Any:
+        if self.gradient_checkpointing and self.training:
+            return checkpoint(layer, *inputs, use_reentrant=False)
+        return layer(*inputs)
+
+
+def empty_embedding(rows: int, width: int) -> nn.Embedding:
+    """Skips a random start that is always overwritten, and slow even on the meta device."""
+    return nn.Embedding.from_pretrained(torch.empty(rows, width), freeze=False)
+
+
+def layer_products(model: nn.Module) -> list[nn.Parameter]:
+    """The weights of the encoder layers' matrix products: nearly all that autocast converts."""
+    layers = [module for module in model.modules() if isinstance(module, Layer)]
+    linears = [part for layer in layers for part in layer.modules() if isinstance(part, nn.Linear)]
+    return [parameter for linear in linears for parameter in linear.parameters(recurse=False)]

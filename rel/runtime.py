@@ -1,0 +1,104 @@
+"""Where and at what precision the work runs, and how the processes of `torchrun` share it."""
+
+import os
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager
+from dataclasses import dataclass
+from datetime import timedelta
+from typing import Any, TypeVar
+
+import torch
+from torch import distributed
+
+from weights.errors import UserError
+
+T = TypeVar("T")
+DTYPES = {"fp32": torch.float32, "bf16": torch.bfloat16, "fp16": torch.float16}
+
+
+@dataclass(frozen=True)
+class Runtime:
+    device: torch.device
+    precision: str
+    rank: int = 0
+    processes: int = 1
+
+    @classmethod
+    def choose(cls, device: str = "auto", precision: str = "auto") -> "Runtime":
+        chosen = _choose_device(device)
+        precision = _native_precision(chosen) if precision == "auto" else precision
+        if precision not in DTYPES:
+            raise UserError(f"--precision {precision}: choose from auto, {', '.join(DTYPES)}")
+        if distributed.is_available() and distributed.is_initialized():
+            return cls(chosen, precision, distributed.get_rank(), distributed.get_world_size())
+        return cls(chosen, precision)
+
+    @property
+    def dtype(self) -> torch.dtype:
+        return DTYPES[self.precision]
+
+    @property
+    def leads(self) -> bool:
+        """One process writes files and shows progress."""
+        return self.rank == 0
+
+    def autocast(self) -> AbstractContextManager[Any]:
+        return torch.autocast(self.device.type, self.dtype, enabled=self.precision != "fp32")
+
+    def gather(self, value: T) -> list[T]:
+        """Every process's value, by rank."""
+        values = [value] * self.processes
+        if self.processes > 1:
+            distributed.all_gather_object(values, value)
+        return values
+
+    def once(self, work: Callable[[], T]) -> T:
+        """Let the leader do the work, and hand its result or its error to every process."""
+        outcome: list[Any] = [None]
+        if self.leads:
+            try:
+                outcome = [work()]
+            except UserError as error:
+                outcome = [error]
+        if self.processes > 1:
+            distributed.broadcast_object_list(outcome)
+        if isinstance(outcome[0], UserError):
+            raise outcome[0]
+        return outcome[0]
+
+
+@contextmanager
+def process_group(device: str, precision: str) -> Iterator[Runtime]:
+    """The runtime for training: under `torchrun`, joined with the other processes."""
+    joins = int(os.environ.get("WORLD_SIZE", 1)) > 1 and not distributed.is_initialized()
+    if joins:
+        backend = "nccl" if _choose_device(device).type == "cuda" else "gloo"
+        distributed.init_process_group(backend, timeout=timedelta(hours=12))  # while one parses
+    try:
+        yield Runtime.choose(device, precision)
+    finally:
+        if joins:
+            distributed.destroy_process_group()
+
+
+def _choose_device(name: str) -> torch.device:
+    if name == "auto":
+        name = "cuda" if torch.cuda.is_available() else "cpu"
+    kind, _, number = name.partition(":")
+    if name == "cpu":
+        return torch.device("cpu")
+    if kind != "cuda" or not (number == "" or number.isdecimal()):
+        raise UserError(f"--device {name}: choose from auto, cpu, cuda and cuda:N")
+    index = int(number or os.environ.get("LOCAL_RANK", 0))
+    if index >= torch.cuda.device_count():
+        raise UserError(f"--device {name}: torch finds {torch.cuda.device_count()} CUDA devices")
+    torch.cuda.set_device(index)
+    return torch.device("cuda", index)
+
+
+def _native_precision(device: torch.device) -> str:
+    if device.type == "cuda":
+        return "bf16" if torch.cuda.is_bf16_supported(including_emulation=False) else "fp16"
+    # Emulated bf16 is slower than fp32. oneDNN's own answer obeys ONEDNN_MAX_CPU_ISA.
+    native = torch.cpu.get_capabilities().get("avx512_bf16", False)
+    return "bf16" if native and torch.ops.mkldnn._is_mkldnn_bf16_supported() else "fp32"

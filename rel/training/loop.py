@@ -1,0 +1,205 @@
+"""The training loop."""
+
+import logging
+import random
+import time
+from collections.abc import Callable, Sequence
+from contextlib import nullcontext
+from pathlib import Path
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+from torch.nn.parallel import DistributedDataParallel
+from tqdm import tqdm
+
+from rel.allocator import reused_memory
+from rel.encoders.encoder import layer_products
+from rel.runtime import Runtime
+from rel.training.history import History
+from rel.training.optimiser import Optimiser, lowered
+from rel.training.resume import CHECKPOINT, load_progress, save_progress
+from rel.training.schedule import Schedule
+from weights.errors import UserError
+
+log = logging.getLogger("rel")
+REPORT_EVERY = 10  # steps; reading the loss makes a GPU's queue run dry
+SAVING_SHARE = 0.1  # a checkpoint is not written if saving would take more of the time than this
+
+
+def fit(
+    model: nn.Module,
+    items: Sequence[Any],
+    schedule: Schedule,
+    runtime: Runtime,
+    validate: Callable[[], dict[str, float]] | None = None,
+    folder: Path | None = None,
+    sizes: Sequence[int] | None = None,
+    rate_scale: Callable[[str], float] | None = None,
+    after_step: Callable[[], None] | None = None,
+) -> History:
+    """Train `model`, whose `loss(items)` is the sum over those items, and leave it as selected.
+
+    validate: called at each checkpoint, in evaluation mode and under autocast.
+    folder: where the checkpoint goes; a run that finds one there goes on from it.
+    sizes: each item's length, for models that pad.
+    rate_scale: a factor on the rate, by parameter name.
+    """
+    model.to(runtime.device)
+    optimiser = Optimiser(model, schedule, runtime, rate_scale)
+    path = folder / CHECKPOINT if folder else None
+    history = _resume(path, optimiser, runtime)
+    per_epoch = schedule.steps_per_epoch(len(items))
+    total = schedule.epochs * per_epoch
+    # Gradients that are summed over passes or processes stay in fp32.
+    summed = schedule.accumulation > 1 or runtime.processes > 1
+    products = layer_products(model) if runtime.device.type == "cpu" and not summed else []
+    hidden = None if runtime.leads and log.isEnabledFor(logging.INFO) else True
+    bar = tqdm(desc="training", total=total, initial=history.step, disable=hidden, leave=False)
+
+    with reused_memory(), lowered(products, runtime.dtype), bar:
+        backward = _Backward(model, optimiser, runtime)
+        batches: list[list[int]] = []
+        loss, seen, started, next_save = torch.zeros((), device=runtime.device), 0, time.time(), 0.0
+        model.train()
+        while history.step < total:
+            epoch, position = divmod(history.step, per_epoch)
+            if position == 0 or not batches:
+                batches = schedule.batches(epoch, len(items), sizes)
+            # Seeding each step makes a resumed run repeat the draws of an unbroken one.
+            _seed(f"{schedule.seed}/{history.step}/{runtime.rank}", runtime.device)
+            loss += backward([items[index] for index in batches[position]], schedule.accumulation)
+            loss.masked_fill_(optimiser.step(schedule.rate(history.step, total)), torch.nan)
+            if after_step:
+                after_step()
+            history.step += 1
+            seen += len(batches[position])
+            bar.update()
+
+            number = schedule.checkpoint_number(history.step, per_epoch)
+            if number is None and history.step % REPORT_EVERY:
+                continue
+            mean_loss = _finite(sum(runtime.gather(loss.item())) / seen, history.step)
+            bar.set_postfix(epoch=epoch + 1, loss=f"{mean_loss:.3f}", refresh=False)
+            if number is None:
+                continue
+
+            history.seconds += time.time() - started
+            history.examples += seen
+            figures = {"loss": mean_loss, **_validate(model, validate, runtime)}
+            history.curve.append(
+                {"step": history.step, "epoch": epoch + 1, "checkpoint": number} | figures
+            )
+            bar.clear()
+            _report(history, figures, total, runtime)
+            if _keep_chosen(history, optimiser, schedule):
+                break
+            if path and runtime.leads and history.step < total and time.time() >= next_save:
+                saving = time.time()
+                save_progress(path, optimiser, history)
+                next_save = saving + (time.time() - saving) / SAVING_SHARE
+            loss, seen, started = torch.zeros_like(loss), 0, time.time()
+
+    if schedule.select:
+        best, _ = history.choose(schedule.select)
+        model.load_state_dict(history.kept[int(best["step"])], strict=False)
+    model.eval()
+    return history
+
+
+class _Loss(nn.Module):
+    """DistributedDataParallel follows `forward` alone."""
+
+    def __init__(self, model: Any) -> None:
+        super().__init__()
+        self.model = model
+
+    def forward(self, items: Sequence[Any]) -> Tensor:
+        return self.model.loss(items)
+
+
+class _Backward:
+    """Leaves the gradient of a batch's mean loss, and returns this process's share of its sum."""
+
+    def __init__(self, model: nn.Module, optimiser: Optimiser, runtime: Runtime) -> None:
+        self.optimiser, self.runtime = optimiser, runtime
+        self.loss: Any = _Loss(model)
+        if runtime.processes > 1:
+            self.loss = DistributedDataParallel(self.loss, find_unused_parameters=True)
+
+    def __call__(self, batch: list[Any], accumulation: int) -> Tensor:
+        runtime = self.runtime
+        shard = batch[runtime.rank :: runtime.processes]
+        # A process with an empty shard must still join the exchange of gradients.
+        parts = [shard[at::accumulation] for at in range(min(accumulation, len(shard)))] or [
+            batch[:1]
+        ]
+        total = torch.zeros((), device=runtime.device)
+        for part in parts:
+            waits = runtime.processes > 1 and part is not parts[-1]
+            with self.loss.no_sync() if waits else nullcontext():
+                with runtime.autocast():
+                    loss = self.loss(part).float() * bool(shard)
+                # DistributedDataParallel averages over processes, and we want their sum.
+                (loss * self.optimiser.loss_scale * (runtime.processes / len(batch))).backward()
+            total += loss.detach()
+        return total
+
+
+def _resume(path: Path | None, optimiser: Optimiser, runtime: Runtime) -> History:
+    found = runtime.gather(bool(path and path.exists()))
+    if not (path and any(found)):
+        return History()
+    if not all(found):
+        raise UserError(f"{path}: to resume, every machine must see this file")
+    history = load_progress(path, optimiser)
+    log.info("Resuming after step %d", history.step)
+    return history
+
+
+def _seed(name: str, device: torch.device) -> None:
+    seed = random.Random(name).getrandbits(63)
+    torch.default_generator.manual_seed(seed)
+    if device.type == "cuda":
+        torch.cuda.manual_seed(seed)
+
+
+def _finite(loss: float, step: int) -> float:
+    if not abs(loss) < float("inf"):
+        raise UserError(
+            f"the loss or its gradient is not finite by step {step}; "
+            "try a lower --lr, or --precision fp32"
+        )
+    return loss
+
+
+def _validate(
+    model: nn.Module, validate: Callable[[], dict[str, float]] | None, runtime: Runtime
+) -> dict[str, float]:
+    model.eval()
+    with torch.no_grad(), runtime.autocast():
+        figures = validate() if validate else {}
+    model.train()
+    return figures
+
+
+def _report(history: History, figures: dict[str, float], total: int, runtime: Runtime) -> None:
+    if runtime.leads:
+        left = tqdm.format_interval(history.seconds / history.step * (total - history.step))
+        shown = ", ".join(f"{name} {value:.4g}" for name, value in figures.items())
+        epoch = history.curve[-1]["epoch"]
+        log.info("epoch %d, step %d/%d: %s (%s left)", epoch, history.step, total, shown, left)
+
+
+def _keep_chosen(history: History, optimiser: Optimiser, schedule: Schedule) -> bool:
+    """Hold the weights of the best checkpoint and of the early stop's. Returns whether to stop."""
+    if not schedule.select:
+        return False
+    best, _ = history.choose(schedule.select)
+    early, exhausted = history.choose(schedule.select, schedule.patience)
+    steps = {int(best["step"]), int(early["step"])}
+    history.kept = {step: weights for step, weights in history.kept.items() if step in steps}
+    if history.step in steps:
+        weights = optimiser.weights.items()
+        history.kept[history.step] = {name: weight.to("cpu", copy=True) for name, weight in weights}
+    return exhausted and not schedule.outlast

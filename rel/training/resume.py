@@ -1,0 +1,33 @@
+"""The one file from which a killed run goes on: weights, optimiser state and history."""
+
+import json
+from pathlib import Path
+
+import torch
+
+from rel.training.history import History
+from rel.training.optimiser import Optimiser
+from weights.storage import check_shapes, read_tensors, write_tensors
+
+CHECKPOINT = "checkpoint.safetensors"
+
+
+def save_progress(path: Path, optimiser: Optimiser, history: History) -> None:
+    tensors = optimiser.state()
+    for step, weights in history.kept.items():
+        tensors |= {f"kept/{step}/{name}": weight for name, weight in weights.items()}
+    record = json.dumps({name: value for name, value in vars(history).items() if name != "kept"})
+    tensors["history"] = torch.tensor(list(record.encode()), dtype=torch.uint8)
+    write_tensors(path, tensors)
+
+
+def load_progress(path: Path, optimiser: Optimiser) -> History:
+    tensors, state = read_tensors(path), optimiser.state()
+    history = History(**json.loads(bytes(tensors.pop("history").tolist())))
+    for key in [key for key in tensors if key.startswith("kept/")]:
+        _, step, name = key.split("/")
+        history.kept.setdefault(int(step), {})[name] = tensors.pop(key).clone()
+    check_shapes(tensors, state, path)
+    for name, live in state.items():
+        live.copy_(tensors[name])
+    return history

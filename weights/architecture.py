@@ -1,0 +1,81 @@
+"""An encoder's sizes, and how a hub `config.json` spells them."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from weights.errors import UserError
+
+GELU_FORMS = {"gelu": "none", "gelu_new": "tanh", "gelu_pytorch_tanh": "tanh"}
+ROBERTA_TYPES = ("roberta", "xlm-roberta", "camembert")
+
+# Settings that change the computation, and the one value of each that is implemented.
+FIXED_SETTINGS = {
+    "position_embedding_type": "absolute",
+    "is_decoder": False,
+    "tie_word_embeddings": True,
+    "attn_type": "bi",
+    "bi_data": False,
+    "same_length": False,
+    "clamp_len": -1,
+}
+
+
+@dataclass(frozen=True)
+class Architecture:
+    family: str  # "bert" (RoBERTa too) or "xlnet"
+    vocabulary: int
+    width: int
+    layers: int
+    heads: int
+    inner: int  # the feed-forward width
+    max_pieces: int = 512
+    norm_eps: float = 1e-12
+    gelu: str = "none"  # torch's `approximate`: "none" is the erf form, "tanh" the other
+    dropout: float = 0.1
+    attention_dropout: float = 0.1
+
+
+def first_position(config: dict[str, Any]) -> int:
+    """RoBERTa's position table starts after its padding id."""
+    return config.get("pad_token_id", 1) + 1 if config.get("model_type") in ROBERTA_TYPES else 0
+
+
+def read_architecture(config: dict[str, Any]) -> Architecture:
+    kind = config.get("model_type", "xlnet" if "d_model" in config else "bert")
+    if kind not in ("bert", "xlnet", *ROBERTA_TYPES):
+        raise UserError(f"the model type is {kind}; rel runs BERT, RoBERTa, XLM-R and XLNet")
+    for name, value in FIXED_SETTINGS.items():
+        if config.get(name) not in (value, None):
+            raise UserError(f"{name} is {config[name]}, and only {value} is implemented")
+    activation = config.get("ff_activation" if kind == "xlnet" else "hidden_act", "gelu")
+    if activation not in GELU_FORMS:
+        raise UserError(f"the activation is {activation}, and only GELU is implemented")
+    try:
+        if kind == "xlnet":
+            return Architecture(
+                family="xlnet",
+                vocabulary=config.get("vocab_size") or config["n_token"],
+                width=config["d_model"],
+                layers=config["n_layer"],
+                heads=config["n_head"],
+                inner=config["d_inner"],
+                norm_eps=config.get("layer_norm_eps", 1e-12),
+                gelu=GELU_FORMS[activation],
+                dropout=config.get("dropout", 0.1),
+                attention_dropout=config.get("dropout", 0.1),
+            )
+        return Architecture(
+            family="bert",
+            vocabulary=config["vocab_size"],
+            width=config["hidden_size"],
+            layers=config["num_hidden_layers"],
+            heads=config["num_attention_heads"],
+            inner=config["intermediate_size"],
+            max_pieces=config["max_position_embeddings"] - first_position(config),
+            norm_eps=config.get("layer_norm_eps", 1e-12),
+            gelu=GELU_FORMS[activation],
+            dropout=config.get("hidden_dropout_prob", 0.1),
+            attention_dropout=config.get("attention_probs_dropout_prob", 0.1),
+        )
+    except KeyError as error:
+        raise UserError(f"the setting {error} is missing") from None

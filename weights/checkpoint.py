@@ -1,0 +1,95 @@
+"""A pretrained encoder in our own names: read from the hub's layout or ours, and saved in ours."""
+
+import pickle
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+import torch
+from torch import Tensor
+
+from weights.architecture import Architecture, first_position, read_architecture
+from weights.convert import convert_tensors
+from weights.errors import UserError, located
+from weights.hub import find_file
+from weights.storage import read_json, read_tensors, replacing, write_json, write_tensors
+
+FORMAT = 1
+DESCRIPTION = "encoder.json"
+WEIGHTS = "weights.safetensors"
+
+
+@dataclass(frozen=True)
+class Vocabulary:
+    """A subword tokeniser's file: `tokenizer.json` or `spiece.model`."""
+
+    name: str
+    content: bytes
+
+    def save(self, folder: Path) -> None:
+        with replacing(folder / self.name) as scratch:
+            scratch.write_bytes(self.content)
+
+
+@dataclass(frozen=True)
+class Checkpoint:
+    architecture: Architecture
+    tensors: dict[str, Tensor]
+    vocabulary: Vocabulary
+
+    def save(self, folder: Path) -> None:
+        self.vocabulary.save(folder)
+        write_tensors(folder / WEIGHTS, self.tensors)
+        # Last, as it marks the folder as whole.
+        write_json(folder / DESCRIPTION, {"format": FORMAT, **asdict(self.architecture)})
+
+
+def load_architecture(plm: str) -> Architecture:
+    converted = Path(plm) / DESCRIPTION
+    path = converted if converted.is_file() else find_file(plm, "config.json")
+    settings = read_json(path)
+    with located(path):
+        if path != converted:
+            return read_architecture(settings)
+        if settings.pop("format", None) != FORMAT:
+            raise UserError("a newer rel wrote this folder; upgrade rel")
+    return Architecture(**settings)
+
+
+def load_checkpoint(plm: str) -> Checkpoint:
+    """`plm` is an alias, a hub id, or a folder in the hub's layout or in ours."""
+    architecture = load_architecture(plm)
+    vocabulary = load_vocabulary(plm, architecture.family)
+    if (Path(plm) / DESCRIPTION).is_file():
+        return Checkpoint(architecture, read_tensors(Path(plm) / WEIGHTS), vocabulary)
+    path = find_file(plm, "model.safetensors", "pytorch_model.bin")
+    tensors = _read_pickled_tensors(path) if path.suffix == ".bin" else read_tensors(path)
+    with located(path):
+        tensors = convert_tensors(tensors, first_position(read_json(find_file(plm, "config.json"))))
+    return Checkpoint(architecture, tensors, vocabulary)
+
+
+def load_vocabulary(plm: str, family: str) -> Vocabulary:
+    names = (
+        ("spiece.model", "tokenizer.json") if family == "xlnet" else ("tokenizer.json", "vocab.txt")
+    )
+    path = find_file(plm, *names)
+    if path.name != "vocab.txt":
+        return Vocabulary(path.name, path.read_bytes())
+
+    from tokenizers import BertWordPieceTokenizer
+
+    # A word list does not say whether it is cased, but a cased one has capitalised words.
+    words = path.read_text(encoding="utf-8").split("\n")
+    cased = sum(word[:1].isupper() for word in words) > len(words) / 100
+    tokenizer = BertWordPieceTokenizer(str(path), lowercase=not cased)
+    return Vocabulary("tokenizer.json", tokenizer.to_str().encode())
+
+
+def _read_pickled_tensors(path: Path) -> dict[str, Tensor]:
+    try:
+        tensors = torch.load(path, map_location="cpu", weights_only=True)
+    except (pickle.UnpicklingError, RuntimeError, EOFError, OSError):
+        tensors = None
+    if not isinstance(tensors, dict) or not all(isinstance(t, Tensor) for t in tensors.values()):
+        raise UserError(f"{path}: damaged, or holds more than tensors; no pickled code is run")
+    return tensors

@@ -1,0 +1,87 @@
+"""Hub tensor names and layouts to ours. A tensor with no rule keeps its name, to be refused."""
+
+import re
+from collections.abc import Mapping
+
+import torch
+from torch import Tensor
+
+from weights.errors import UserError
+
+# Buffers, tied copies, and the next-sentence head: nothing here reads them.
+DROPPED = re.compile(
+    r"embeddings\.(position|token_type)_ids|cls\.seq_relationship\.\w+"
+    r"|(cls\.predictions|lm_head)\.decoder\.\w+|lm_loss\.weight"
+)
+
+# Applied in order, to the start of a name.
+RENAMES = {
+    # BERT and RoBERTa
+    r"embeddings\.word_embeddings": "words",
+    r"embeddings\.position_embeddings": "positions",
+    r"embeddings\.token_type_embeddings\.weight": "segment",
+    r"embeddings\.LayerNorm": "norm",
+    r"encoder\.layer\.(\d+)\.attention\.self": r"layers.\1",
+    r"encoder\.layer\.(\d+)\.attention\.output\.dense": r"layers.\1.out",
+    r"encoder\.layer\.(\d+)\.attention\.output\.LayerNorm": r"layers.\1.attention_norm",
+    r"encoder\.layer\.(\d+)\.intermediate\.dense": r"layers.\1.up",
+    r"encoder\.layer\.(\d+)\.output\.dense": r"layers.\1.down",
+    r"encoder\.layer\.(\d+)\.output\.LayerNorm": r"layers.\1.output_norm",
+    r"pooler\.dense": "summary",
+    r"cls\.predictions(\.transform)?": "lm_head",
+    r"lm_head\.(LayerNorm|layer_norm)": "lm_head.norm",
+    # XLNet
+    r"word_embedding\.": "words.",
+    r"mask_emb": "lm_head.query_start",
+    r"lm_loss": "lm_head",
+    r"layer\.(\d+)\.rel_attn\.q$": r"layers.\1.query.weight",
+    r"layer\.(\d+)\.rel_attn\.k$": r"layers.\1.key.weight",
+    r"layer\.(\d+)\.rel_attn\.v$": r"layers.\1.value.weight",
+    r"layer\.(\d+)\.rel_attn\.o$": r"layers.\1.out.weight",
+    r"layer\.(\d+)\.rel_attn\.r$": r"layers.\1.distance.weight",
+    r"layer\.(\d+)\.rel_attn\.r_w_bias": r"layers.\1.content_bias",
+    r"layer\.(\d+)\.rel_attn\.r_r_bias": r"layers.\1.distance_bias",
+    r"layer\.(\d+)\.rel_attn\.r_s_bias": r"layers.\1.segment_bias",
+    r"layer\.(\d+)\.rel_attn\.seg_embed": r"layers.\1.segment_keys",
+    r"layer\.(\d+)\.rel_attn\.layer_norm": r"layers.\1.attention_norm",
+    r"layer\.(\d+)\.ff\.layer_1": r"layers.\1.up",
+    r"layer\.(\d+)\.ff\.layer_2": r"layers.\1.down",
+    r"layer\.(\d+)\.ff\.layer_norm": r"layers.\1.output_norm",
+    r"sequence_summary\.summary": "summary",
+}
+
+
+def convert_tensors(source: Mapping[str, Tensor], first_position: int = 0) -> dict[str, Tensor]:
+    tensors = {}
+    for name, tensor in source.items():
+        name = re.sub(r"^(bert|roberta|transformer|xlnet)\.", "", name)
+        name = name.replace("Norm.gamma", "Norm.weight").replace("Norm.beta", "Norm.bias")
+        if DROPPED.fullmatch(name):
+            continue
+        for pattern, replacement in RENAMES.items():
+            name = re.sub(f"^{pattern}", replacement, name)
+        tensors[name] = _reshape(name, tensor.float(), first_position).contiguous()
+    for name in [name for name in tensors if re.fullmatch(r"layers\.\d+\.query\.\w+", name)]:
+        _fuse_projections(tensors, name)
+    return tensors
+
+
+def _reshape(name: str, tensor: Tensor, first_position: int) -> Tensor:
+    if name == "positions.weight":
+        return tensor[first_position:]
+    if name == "segment":
+        return tensor[0]  # every input is one segment
+    if name == "lm_head.query_start":
+        return tensor.flatten()
+    if name.endswith(".weight") and tensor.dim() == 3:  # XLNet's [width, heads, head width]
+        return tensor.flatten(1) if ".out." in name else tensor.flatten(1).T
+    return tensor
+
+
+def _fuse_projections(tensors: dict[str, Tensor], query: str) -> None:
+    """Queries, keys and values come from one matrix product."""
+    names = [query.replace("query", part) for part in ("query", "key", "value")]
+    for name in names:
+        if name not in tensors or tensors[name].shape != tensors[query].shape:
+            raise UserError(f"missing or wrongly shaped tensor: {name}")
+    tensors[query.replace("query", "qkv")] = torch.cat([tensors.pop(name) for name in names])

@@ -38,6 +38,7 @@ CLAUSAL = (*SUBJECTS, *AUXILIARIES, "cop", "mark", "advcl", "discourse", "parata
 NEGATIONS = {"not", "n't", "nt", "never", "no"}
 WH_ADVERBS = {"when", "whenever", "where", "wherever", "how", "why"}
 CONJUNCTIONS = {"if", "while", "whilst", "although", "though", "that", "whether", "unless", "once"}
+PARTICIPLES = {"according", "based", "compared", "depending"}
 TIME_NOUNS = {
     "today", "tonight", "yesterday", "tomorrow", "morning", "afternoon", "evening", "night",
     "time", "day", "week", "weekend", "month", "year", "summer", "autumn", "fall", "winter",
@@ -87,6 +88,8 @@ def _refine_label(node: Node) -> None:
     label, head = node.label, node.head
     if label == "case" and node > head and node.word in ("'s", "'", "s"):
         node.label = "possessive"
+    elif label == "mwe" and head.label == "case" and head.word in PARTICIPLES:
+        node.attach(head.head, "case")  # `according to` is two prepositions in a row
     elif label == "mark" and node.word in WH_ADVERBS:
         node.label = "advmod"
     elif label == "mark" and _introduces_gerund(node):

@@ -98,6 +98,11 @@ def test_published_paths(ud, scheme, path, tagged):
             "0/root 7/mark 7/nsubj 7/aux 7/neg 7/cop 1/ccomp 9/aux 7/xcomp",
             "0/ROOT 1/OBJ 4/SBJ 2/SUB 4/ADV 4/VC 6/PRD 7/AMOD 8/IM",
         ),
+        (
+            "varies/VBZ/0/root according/VBG/4/case to/IN/2/fixed age/NN/1/obl",
+            "0/root 1/prep 2/pcomp 3/pobj",
+            "0/ROOT 1/ADV 2/PMOD 3/PMOD",
+        ),
         (  # UD 1, labelled as in TACRED
             "He/PRP/3/nsubjpass was/VBD/3/auxpass hired/VBN/0/ROOT by/IN/5/case us/PRP/3/nmod "
             "and/CC/3/cc left/VBD/3/conj so/RB/3/root",
@@ -105,7 +110,7 @@ def test_published_paths(ud, scheme, path, tagged):
             "2/SBJ 0/ROOT 2/VC 3/LGS 4/PMOD 2/COORD 6/CONJ 3/DEP",
         ),
     ],
-    ids=["names and copula", "coordination", "clauses", "UD 1"],
+    ids=["names and copula", "coordination", "clauses", "two prepositions", "UD 1"],
 )
 def test_constructions(ud, sb, conll08):
     for scheme, expected in [("sb", sb), ("conll08", conll08)]:
@@ -123,7 +128,7 @@ def test_any_tree_stays_a_tree_with_its_roots():
     labels = sorted(LABELS["ud"]) + ["case", "cop", "aux", "mark", "conj", "cc", "flat"] * 6
     for _ in range(3000):
         size = rng.randint(1, 12)
-        words = rng.choices(["to", "of", "'s", "going", "not", ",", "x"], k=size)
+        words = rng.choices(["to", "of", "'s", "going", "not", ",", "x", "based"], k=size)
         tags = rng.choice([None, rng.choices(["NN", "VBG", "JJ", "IN", "VBD", "_"], k=size)])
         heads = random_heads(rng, size, roots=rng.choice([1, 1, 2]))
         for scheme in ("sb", "conll08"):

@@ -31,6 +31,7 @@ class LexicalWords(nn.Module):
 
     def __init__(self, lexicon: Lexicon) -> None:
         super().__init__()
+        self.lexicon = lexicon
         self.width = LEARNED_WIDTH + lexicon.vector_width + 2 * LSTM_WIDTH
         self.word_ids = _ids(lexicon.counts)
         self.character_ids = _ids(sorted(set("".join(lexicon.counts))))

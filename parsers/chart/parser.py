@@ -1,7 +1,7 @@
 """Training and parsing with a chart network."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import accumulate, islice, pairwise
 
@@ -23,9 +23,7 @@ from parsers.chart.headed import (
 )
 from parsers.chart.network import ChartNetwork, Encoded, Source, WordEncoder
 from parsers.chart.settings import JOINT_WORDS, ChartSettings, Symbols
-from parsers.tree import Tree
-
-Tagger = Callable[[Sequence[Sequence[str]]], list[Tree]]
+from parsers.tree import Parser, Tree
 
 START, STOP, UNKNOWN = "<START>", "<STOP>", "UNK"  # input tags, spelt as the authors do
 NO_TAG = "XX"
@@ -61,7 +59,7 @@ class ChartParser(ChartNetwork):
         settings: ChartSettings,
         symbols: Symbols,
         words: WordEncoder,
-        tagger: Tagger | None = None,
+        tagger: Parser | None = None,
     ) -> None:
         super().__init__(settings, symbols, words)
         self.tagger = tagger
@@ -121,7 +119,7 @@ class ChartParser(ChartNetwork):
             known = _numbered(self.symbols.input_tags)
             tags = [
                 [known.get(tag, known[UNKNOWN]) for tag in (START, *(tree.xpos or ()), STOP)]
-                for tree in self.tagger(sentences)
+                for tree in self.tagger.parse(sentences)
             ]
         return list(map(Source, map(len, sentences), self.words.prepare(sentences), tags))
 

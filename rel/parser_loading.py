@@ -1,0 +1,99 @@
+"""A parser by name or folder. Each imports its heavy packages only when it is asked for."""
+
+from __future__ import annotations
+
+import hashlib
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import weights
+from parsers.folder import CARD_FILE, Card, folder_identity, read_card, read_weights
+from parsers.tree import MAX_WORDS, Parser, Tree
+from rel.parser_config import KINDS
+from weights.errors import UserError
+
+if TYPE_CHECKING:
+    from rel.runtime import Runtime
+
+SHIPPED = Path(weights.__file__).resolve().parent / "shipped"
+
+
+@dataclass(frozen=True)
+class FolderParser:
+    """A trained network, with its device, its precision and the facts from its folder."""
+
+    model: Any
+    runtime: Runtime
+    identity: str
+    description: str
+    scheme: str
+
+    def parse(self, sentences: Sequence[Sequence[str]]) -> list[Tree]:
+        import torch
+
+        for number, words in enumerate(sentences, 1):
+            if isinstance(words, str):
+                raise UserError(f"sentence {number} is a string; give each as a list of words")
+            if len(words) > MAX_WORDS:
+                raise UserError(f"sentence {number} is over the limit of {MAX_WORDS:,} words")
+        with torch.no_grad(), self.runtime.autocast():
+            trees = iter(self.model.parse([words for words in sentences if words]))
+        return [next(trees) if words else Tree([], [], []) for words in sentences]
+
+
+def load_parser(
+    name: str, *, lang: str = "en", device: str = "auto", precision: str = "auto"
+) -> Parser:
+    """`lal`, `hpsg`, `arc-standard`, `stanford` or a parser's folder, in its own scheme."""
+    if name == "stanford":
+        from parsers.stanford import StanfordParser
+        from rel.runtime import Runtime
+
+        return StanfordParser(lang, str(Runtime.choose(device, precision).device))
+
+    folder = parser_folder(name)
+    card = read_card(folder)
+    if name in KINDS:
+        card = replace(card, origin="shipped")
+        if lang != card.lang:
+            raise UserError(
+                f"the shipped {name} parser is for English, not {lang!r}; "
+                "use --parser stanford, or train one with train-parser"
+            )
+
+    from rel.runtime import Runtime
+
+    runtime = Runtime.choose(device, precision)
+    identity, tagger = folder_identity(folder), None
+    if tagger_name := card.settings.get("tagger"):
+        tagger = load_parser(tagger_name, lang=card.lang, device=device, precision=precision)
+        identity = hashlib.sha256((identity + tagger.identity).encode()).hexdigest()
+    try:
+        model = _load_model(folder, card, runtime, tagger)
+    except (KeyError, TypeError) as error:
+        raise UserError(f"{folder / CARD_FILE}: the settings are damaged: {error}") from None
+    return FolderParser(model, runtime, identity, card.description, card.scheme)
+
+
+def parser_folder(name: str) -> Path:
+    if name in KINDS:
+        return SHIPPED / name
+    if not Path(name).is_dir():
+        raise UserError(f"{name}: no such parser; choose {', '.join(KINDS)}, stanford or a folder")
+    return Path(name)
+
+
+def _load_model(folder: Path, card: Card, runtime: Runtime, tagger: Parser | None) -> Any:
+    if card.kind == "arc-standard":
+        from parsers.arc_standard.model import ArcStandard, ArcStandardSettings
+        from rel.encoders import fill
+
+        model = ArcStandard(card.vocabularies, ArcStandardSettings(**card.settings))
+        fill(model, read_weights(folder), folder)
+        return model.to(runtime.device).eval()
+
+    from rel.chart_folder import load_chart_parser
+
+    return load_chart_parser(folder, runtime, tagger)

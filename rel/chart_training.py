@@ -20,8 +20,8 @@ from rel import chart_folder
 from rel.chart_folder import WORDS, Words, own_tensors
 from rel.encoders import load_encoder
 from rel.encoders.words import EncoderWords, RememberedWords
-from rel.parser_config import KINDS, ParserConfig
-from rel.parser_loading import load_parser, parser_folder
+from rel.parser_config import ParserConfig
+from rel.parser_loading import lasting_name, load_parser, parser_folder
 from rel.runtime import Runtime
 from weights.checkpoint import load_architecture
 from weights.errors import UserError
@@ -91,7 +91,7 @@ class ChartTraining:
             )
         if isinstance(self.words, EncoderWords) and "architecture" in self.description:
             self.words.subwords.vocabulary.save(out)
-        tagger = self.config.tagger and _lasting(self.config.tagger, (*KINDS, "stanford"))
+        tagger = self.config.tagger and lasting_name(self.config.tagger)
         return *chart_folder.describe_parser(model, self.description, tagger), tensors
 
     def _stop_training_words(self) -> None:
@@ -138,7 +138,7 @@ def _word_encoder(config: ParserConfig, trees: Sequence[Tree]) -> tuple[Words, d
         return _inherited(parser_folder(config.start_from), config)
     if config.plm == "none":
         return _lexical(trees, config.vectors), {}
-    plm = _lasting(config.plm or DEFAULT_PLM, tuple(ALIASES))
+    plm = lasting_name(config.plm or DEFAULT_PLM, ALIASES)
     available = load_architecture(plm).layers
     layers = config.encoder_layers or max(1, 2 * available // 3)
     frozen = layers // 4 if config.frozen_layers is None else config.frozen_layers
@@ -177,8 +177,3 @@ def _lexical(trees: Sequence[Tree], vector_file: str | None) -> LexicalWords:
     words = LexicalWords(Lexicon(counts, vectors.words, vectors.table.shape[1]))
     words.fill_vectors(torch.from_numpy(vectors.table))
     return words
-
-
-def _lasting(name: str, known: Sequence[str]) -> str:
-    """A folder's name as it will still be found from another working directory."""
-    return str(Path(name).resolve()) if name not in known and Path(name).is_dir() else name

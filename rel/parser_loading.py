@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -63,6 +63,8 @@ def load_parser(
                 "use --parser stanford, or train one with train-parser"
             )
 
+    import torch
+
     from rel.runtime import Runtime
 
     runtime = Runtime.choose(device, precision)
@@ -71,7 +73,8 @@ def load_parser(
         tagger = load_parser(tagger_name, lang=card.lang, device=device, precision=precision)
         identity = hashlib.sha256((identity + tagger.identity).encode()).hexdigest()
     try:
-        model = _load_model(folder, card, runtime, tagger)
+        with torch.random.fork_rng(devices=[]):  # a seeded run draws the same with any parser
+            model = _load_model(folder, card, runtime, tagger)
     except (KeyError, TypeError) as error:
         raise UserError(f"{folder / CARD_FILE}: the settings are damaged: {error}") from None
     return FolderParser(model, runtime, identity, card.description, card.scheme)
@@ -83,6 +86,16 @@ def parser_folder(name: str) -> Path:
     if not Path(name).is_dir():
         raise UserError(f"{name}: no such parser; choose {', '.join(KINDS)}, stanford or a folder")
     return Path(name)
+
+
+def lasting_name(name: str, reserved: Container[str] = (*KINDS, "stanford")) -> str:
+    """A name that means the same from any working directory: a folder's becomes absolute."""
+    return str(Path(name).resolve()) if name not in reserved and Path(name).is_dir() else name
+
+
+def check_vacant(out: Path) -> None:
+    if (out / CARD_FILE).exists():
+        raise UserError(f"{out}: a parser is already there; remove it, or choose another --out")
 
 
 def _load_model(folder: Path, card: Card, runtime: Runtime, tagger: Parser | None) -> Any:

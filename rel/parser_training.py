@@ -12,19 +12,19 @@ import torch
 
 from parsers.arc_standard.model import ArcStandard, ArcStandardSettings
 from parsers.evaluation import score_trees
-from parsers.folder import CARD_FILE, Card, write_folder
+from parsers.folder import Card, write_folder
 from parsers.schemes import detect_scheme
 from parsers.tree import Tree
 from parsers.treebank import read_treebank
 from rel.chart_training import ChartTraining
 from rel.parser_config import ParserConfig
-from rel.parser_loading import load_parser
+from rel.parser_loading import check_vacant, load_parser
 from rel.runtime import Runtime, process_group
 from rel.training import Schedule, fit
 from weights.errors import UserError
 from weights.storage import write_json
 
-CHART_SCHEDULE = Schedule(epochs=8, batch_size=24, lr=8e-4, warmup=0.05, betas=(0.9, 0.98))
+CHART_SCHEDULE = Schedule(epochs=9, batch_size=24, lr=8e-4, warmup=0.05, betas=(0.9, 0.98))
 ARC_STANDARD_SCHEDULE = Schedule(epochs=12, batch_size=32, lr=4e-3, warmup=0.05, betas=(0.9, 0.98))
 Treebanks = dict[str, list[Tree]]
 
@@ -35,8 +35,7 @@ def train_parser(config: ParserConfig) -> dict[str, Any]:
     Returns what `result.json` holds; `dev` and `test` give each file's scores by the saved parser.
     """
     out = Path(config.out)
-    if (out / CARD_FILE).exists():
-        raise UserError(f"{out}: a parser is already there; remove it, or choose another --out")
+    check_vacant(out)
     train, dev, test = (
         {name: read_treebank(Path(name)) for name in names}
         for names in (config.train, config.dev, config.test)

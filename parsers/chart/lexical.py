@@ -75,9 +75,10 @@ class LexicalWords(nn.Module):
             half = MAX_CHARACTERS // 2
             kept = word[:half] + word[half:][-half:]
             spellings.append([START, *(self.character_ids.get(c, UNKNOWN) for c in kept), STOP])
-        packed = nn.utils.rnn.pack_sequence(list(map(torch.tensor, spellings)), False)
-        packed = packed.to(self.vectors.device)
-        with torch.autocast(self.vectors.device.type, enabled=False):
+        device = self.vectors.device
+        codes = [torch.tensor(spelling, device=device) for spelling in spellings]
+        packed = nn.utils.rnn.pack_sequence(codes, enforce_sorted=False)
+        with torch.autocast(device.type, enabled=False):
             _, (last, _) = self.lstm(packed._replace(data=self.characters(packed.data)))
         return torch.cat(list(last), 1)
 

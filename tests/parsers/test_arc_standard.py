@@ -8,7 +8,10 @@ import torch
 from parsers.arc_standard.classifier import Classifier
 from parsers.arc_standard.model import ArcStandard, ArcStandardSettings
 from parsers.arc_standard.transitions import derive, projectivise
+from parsers.conllu import read_conllu
+from parsers.evaluation import score_trees
 from parsers.tree import check_heads
+from rel.parser_loading import load_parser
 from tests.parsers.made_up import TREEBANK, random_heads
 
 TINY = ArcStandardSettings(
@@ -107,3 +110,14 @@ def test_learns_a_small_treebank_by_heart(tagged):
         model.loss(items).backward()
         optimiser.step()
     assert model.eval().parse([tree.words for tree in trees]) == trees
+
+
+def test_shipped_weights_parse_plain_english():
+    (tree,) = load_parser("arc-standard").parse([TREEBANK[1].words])
+    assert replace(tree, upos=None) == TREEBANK[1]
+
+
+def test_shipped_weights_on_the_web_treebank(data_dir):
+    gold = [entry.tree for entry in read_conllu(data_dir / "treebanks/ewt/test.conllu")]
+    scores = score_trees(gold, load_parser("arc-standard").parse([tree.words for tree in gold]))
+    assert scores["uas"] >= 87 and scores["las"] >= 84

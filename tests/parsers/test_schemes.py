@@ -1,13 +1,14 @@
 import random
 from dataclasses import replace
-from itertools import pairwise
 
-import networkx
 import pytest
 
 from parsers.conllu import read_conllu
 from parsers.schemes import LABELS, convert, detect_scheme
 from parsers.tree import Tree, check_heads
+from rel.example import Entity, Example
+from rel.parser_loading import load_parser
+from rel.paths import find_path
 from tests.parsers.made_up import random_heads, tree_of
 from weights.errors import UserError
 
@@ -31,13 +32,22 @@ METHODOLOGY = (
 
 
 def labelled_path(tree, first, last):
-    graph = networkx.Graph(enumerate(tree.heads, 1))
-    ends = [tree.words.index(word) + 1 for word in (first, last)]
-    path = first
-    for a, b in pairwise(networkx.shortest_path(graph, *ends)):
-        arrow, child = ("←", a) if tree.heads[a - 1] == b else ("→", b)
-        path += f" {arrow} {tree.deprels[child - 1]} {arrow} {tree.words[b - 1]}"
-    return path
+    text = " ".join(tree.words)
+    ends = [Entity(text.index(word), text.index(word) + len(word)) for word in (first, last)]
+    return find_path(Example("", text, *ends, tree=tree)).labelled
+
+
+def attachment(parsed, gold, scheme):
+    """The UAS of the converted trees, punctuation aside."""
+    hits = [
+        found == head
+        for source, target in zip(parsed, gold, strict=True)
+        for found, head, label in zip(
+            convert(source, scheme).heads, target.heads, target.deprels, strict=True
+        )
+        if label not in ("punct", "P")
+    ]
+    return 100 * sum(hits) / len(hits)
 
 
 def trees(data_dir, name):
@@ -146,15 +156,13 @@ def test_unknown_scheme():
 
 def test_stanford_basic_agrees_with_gum(data_dir):
     ud, gold = (trees(data_dir, f"treebanks/gum5_sd/test.{s}.conllu") for s in ("ud", "sd"))
-    hits = [
-        found == head
-        for source, target in zip(ud, gold, strict=True)
-        for found, head, label in zip(
-            convert(source, "sb").heads, target.heads, target.deprels, strict=True
-        )
-        if label != "punct"
-    ]
-    assert sum(hits) / len(hits) >= 0.95
+    assert attachment(ud, gold, "sb") >= 95
+
+
+def test_conll08_agrees_with_masc(data_dir):
+    gold = trees(data_dir, "treebanks/masc_conll08/test.conll")
+    parsed = load_parser("arc-standard").parse([tree.words for tree in gold])
+    assert attachment(parsed, gold, "conll08") >= 80
 
 
 @pytest.mark.parametrize(

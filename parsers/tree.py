@@ -32,7 +32,7 @@ class Parser(Protocol):
 
     @property
     def scheme(self) -> str:
-        """`ud`, `sb`, `conll08` or `other`."""
+        """`ud`, `sb`, `conll08`, or another name that `detect_scheme` gives."""
 
     def parse(self, sentences: Sequence[Sequence[str]]) -> list[Tree]:
         """One tree with one root for each list of words, in order."""

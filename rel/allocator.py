@@ -1,6 +1,7 @@
-"""Keep freed memory for the next step, which saves a page fault on every new tensor."""
+"""Settings of the C libraries beneath torch that keep a CPU run's memory steady."""
 
 import ctypes
+import os
 import platform
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -8,9 +9,15 @@ from contextlib import contextmanager
 M_TRIM_THRESHOLD, M_MMAP_THRESHOLD, M_MMAP_MAX = -1, -3, -4  # from glibc's malloc.h
 
 
+def limit_kernel_caches() -> None:
+    """Each packed batch has a new shape, and oneDNN would keep a gigabyte of kernels for them."""
+    for name in ("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY"):  # read at first use
+        os.environ.setdefault(name, "128")
+
+
 @contextmanager
 def reused_memory() -> Iterator[None]:
-    """glibc hands large blocks straight back to the kernel; inside, it holds on to them."""
+    """Inside, glibc keeps freed blocks, which saves the page faults of every new large tensor."""
     if platform.libc_ver()[0] != "glibc":
         yield
         return

@@ -56,3 +56,30 @@ class Config(LoopConfig):
     )
     dev_fraction: float = option(0.0, "hold this share of training out as dev", least=0, most=0.9)
     split_seed: int = option(0, "for held-out parts, which never follow --seed")
+
+    @property
+    def reads_arc_labels(self) -> bool:
+        return self.path == "labelled"
+
+
+@dataclass(frozen=True, kw_only=True)
+class PredictOptions:
+    entities: str | None = option(
+        None, "for text that marks none: a file of terms, or noun-phrases"
+    )
+    threshold: float = option(
+        0.0, "a relation with a lower probability counts as none", least=0, most=1
+    )
+    probabilities: bool = option(False, "also give every class's probability")
+    all_pairs: bool = option(False, "of a row with many entities, give unrelated pairs too")
+
+    def __post_init__(self) -> None:
+        check_options(self)
+
+
+@dataclass(frozen=True, kw_only=True)
+class PretrainConfig(LoopConfig):
+    text: str = option(help="plain text, a sentence or a paragraph a line", positional=True)
+    out: str = option(help="the encoder folder to write, for --plm")
+    plm: str = option("bert-base", PLM_HELP)
+    length: int = option(128, "pieces a sequence; longer lines are cut into several", least=8)

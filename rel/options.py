@@ -2,6 +2,7 @@
 
 import argparse
 import math
+import os
 from collections.abc import Sequence
 from dataclasses import MISSING, Field, field, fields
 from typing import Any, get_args, get_origin
@@ -30,6 +31,8 @@ def check_options(settings: Any) -> None:
     """For `__post_init__`, so that Python callers get the same checks as the command."""
     for setting in fields(settings):
         value, rules = getattr(settings, setting.name), setting.metadata
+        if isinstance(value, os.PathLike):
+            object.__setattr__(settings, setting.name, value := os.fspath(value))
         given = f"{flag_of(setting.name)} {value}"
         if value is not None and rules["choices"] and value not in rules["choices"]:
             raise UserError(f"{given}: choose from {', '.join(rules['choices'])}")

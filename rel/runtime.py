@@ -10,6 +10,7 @@ from typing import Any, TypeVar
 import torch
 from torch import distributed
 
+from rel.allocator import limit_kernel_caches
 from weights.errors import UserError
 
 T = TypeVar("T")
@@ -25,6 +26,7 @@ class Runtime:
 
     @classmethod
     def choose(cls, device: str = "auto", precision: str = "auto") -> "Runtime":
+        limit_kernel_caches()
         chosen = _choose_device(device)
         precision = _native_precision(chosen) if precision == "auto" else precision
         if precision not in DTYPES:
@@ -41,6 +43,10 @@ class Runtime:
     def leads(self) -> bool:
         """One process writes files and shows progress."""
         return self.rank == 0
+
+    def alone(self) -> "Runtime":
+        """For work that this process does by itself."""
+        return Runtime(self.device, self.precision)
 
     def autocast(self) -> AbstractContextManager[Any]:
         return torch.autocast(self.device.type, self.dtype, enabled=self.precision != "fp32")

@@ -10,12 +10,13 @@ from torch import Tensor
 from weights.architecture import Architecture, first_position, read_architecture
 from weights.convert import convert_tensors
 from weights.errors import UserError, located
-from weights.hub import find_file
-from weights.storage import read_json, read_tensors, replacing, write_json, write_tensors
+from weights.hub import ALIASES, find_file
+from weights.storage import file_hash, read_json, read_tensors, replacing, write_json, write_tensors
 
 FORMAT = 1
 DESCRIPTION = "encoder.json"
 WEIGHTS = "weights.safetensors"
+HUB_WEIGHTS = ("model.safetensors", "pytorch_model.bin")
 
 
 @dataclass(frozen=True)
@@ -43,6 +44,12 @@ class Checkpoint:
         write_json(folder / DESCRIPTION, {"format": FORMAT, **asdict(self.architecture)})
 
 
+def check_vacant(folder: Path) -> None:
+    names = (DESCRIPTION, "config.json", "parser.json")
+    if folder.is_file() or any((folder / name).exists() for name in names):
+        raise UserError(f"{folder}: a model is already there; remove it, or choose another folder")
+
+
 def load_architecture(plm: str) -> Architecture:
     converted = Path(plm) / DESCRIPTION
     path = converted if converted.is_file() else find_file(plm, "config.json")
@@ -61,11 +68,19 @@ def load_checkpoint(plm: str) -> Checkpoint:
     vocabulary = load_vocabulary(plm, architecture.family)
     if (Path(plm) / DESCRIPTION).is_file():
         return Checkpoint(architecture, read_tensors(Path(plm) / WEIGHTS), vocabulary)
-    path = find_file(plm, "model.safetensors", "pytorch_model.bin")
+    path = find_file(plm, *HUB_WEIGHTS)
     tensors = _read_pickled_tensors(path) if path.suffix == ".bin" else read_tensors(path)
     with located(path):
         tensors = convert_tensors(tensors, first_position(read_json(find_file(plm, "config.json"))))
     return Checkpoint(architecture, tensors, vocabulary)
+
+
+def encoder_identity(plm: str) -> str:
+    """A hub id; or for a folder, whose contents can change, a hash of its weights."""
+    load_architecture(plm)
+    if plm in ALIASES or not Path(plm).is_dir():
+        return ALIASES.get(plm, plm)
+    return file_hash(find_file(plm, WEIGHTS, *HUB_WEIGHTS))
 
 
 def load_vocabulary(plm: str, family: str) -> Vocabulary:

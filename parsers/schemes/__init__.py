@@ -36,8 +36,13 @@ LABELS = {  # in lower case, without subtypes
         "adv amod appo bnf conj coord dep dir dtv ext extr gap hmod hyph im lgs loc mnr name nmod "
         "obj oprd p pmod posthon prd prn prp prt put root sbj sub suffix title tmp vc voc"
     ),
+    "clearnlp": COMMON  # spaCy's English models: heads much as in Stanford Basic
+    | _labels(
+        "acl acomp agent attr case compound dative intj meta nmod npadvmod nummod oprd pcomp pobj "
+        "poss preconj predet prep prt quantmod relcl"
+    ),
 }
-MIN_KNOWN = 0.98  # of the arcs; ClearNLP's labels, a blend of UD's and Stanford's, stay below
+MIN_KNOWN = 0.98  # of the arcs
 
 
 def convert(tree: Tree, scheme: str) -> Tree:
@@ -54,10 +59,15 @@ def convert(tree: Tree, scheme: str) -> Tree:
     return replace(tree, heads=heads, deprels=[node.label for node in nodes])
 
 
-def detect_scheme(trees: Iterable[Tree]) -> str:
-    """The scheme that knows most of the labels, `ud` in a tie; `other` if none knows enough."""
+def detect_scheme(trees: Iterable[Tree], expected: str | None = None) -> str:
+    """The scheme that knows most of the labels; in a tie the `expected` one, or else `ud`.
+
+    `other` if none knows enough of them, and `unlabelled` if the arcs have no real labels.
+    """
     counts = Counter(label for tree in trees for label in tree.deprels)
+    if counts and counts.keys() <= {"dep", "_"}:
+        return "unlabelled"
     bare = [(label.lower().split(":")[0].split("-")[0], n) for label, n in counts.items()]
-    known = {s: sum(n for label, n in bare if label in LABELS[s]) for s in SCHEMES}
-    best = max(SCHEMES, key=known.__getitem__)
+    known = {s: sum(n for label, n in bare if label in LABELS[s]) for s in LABELS}
+    best = max(LABELS, key=lambda scheme: (known[scheme], scheme == expected))
     return best if known[best] >= MIN_KNOWN * counts.total() else "other"

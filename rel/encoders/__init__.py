@@ -1,6 +1,7 @@
 """BERT, XLNet and their subword tokenisers, behind one small interface."""
 
 from collections.abc import Mapping
+from pathlib import Path
 
 import torch
 from torch import Tensor, nn
@@ -11,7 +12,7 @@ from rel.encoders.packing import Packed, pack
 from rel.encoders.subwords import Subwords, load_subwords
 from rel.encoders.xlnet import XLNet
 from weights.architecture import Architecture
-from weights.checkpoint import load_checkpoint
+from weights.checkpoint import check_vacant, load_checkpoint
 from weights.errors import located
 from weights.storage import check_shapes
 
@@ -20,6 +21,7 @@ __all__ = [
     "Packed",
     "Subwords",
     "build_encoder",
+    "convert_encoder",
     "empty_encoder",
     "fill",
     "load_encoder",
@@ -34,6 +36,14 @@ def load_encoder(plm: str, pretraining: bool = False) -> tuple[Encoder, Subwords
     encoder = build_encoder(checkpoint.architecture, checkpoint.tensors, plm, pretraining)
     with located(plm):
         return encoder, load_subwords(checkpoint.vocabulary)
+
+
+def convert_encoder(plm: str, out: Path) -> None:
+    """Check an encoder's files, and store them in our own layout."""
+    check_vacant(out)
+    checkpoint = load_checkpoint(plm)
+    build_encoder(checkpoint.architecture, checkpoint.tensors, plm, pretraining=True)
+    checkpoint.save(out)
 
 
 def build_encoder(

@@ -14,10 +14,9 @@ from torch.nn.parallel import DistributedDataParallel
 from tqdm import tqdm
 
 from rel.allocator import reused_memory
-from rel.encoders.encoder import layer_products
 from rel.runtime import Runtime
 from rel.training.history import History
-from rel.training.optimiser import Optimiser, lowered
+from rel.training.optimiser import Optimiser, lean_gradients
 from rel.training.resume import CHECKPOINT, load_progress, save_progress
 from rel.training.schedule import Schedule
 from weights.errors import UserError
@@ -53,11 +52,11 @@ def fit(
     total = schedule.epochs * per_epoch
     # Gradients that are summed over passes or processes stay in fp32.
     summed = schedule.accumulation > 1 or runtime.processes > 1
-    products = layer_products(model) if runtime.device.type == "cpu" and not summed else []
+    lean = runtime.device.type == "cpu" and not summed
     hidden = None if runtime.leads and log.isEnabledFor(logging.INFO) else True
     bar = tqdm(desc="training", total=total, initial=history.step, disable=hidden, leave=False)
 
-    with reused_memory(), lowered(products, runtime.dtype), bar:
+    with reused_memory(), lean_gradients(model, runtime.dtype) if lean else nullcontext(), bar:
         backward = _Backward(model, optimiser, runtime)
         batches: list[list[int]] = []
         loss, seen, started, next_save = torch.zeros((), device=runtime.device), 0, time.time(), 0.0

@@ -8,6 +8,7 @@ import torch
 from torch import Tensor, nn
 from torch.optim.adamw import adamw
 
+from rel.encoders.encoder import layer_products
 from rel.runtime import Runtime
 from rel.training.schedule import Schedule
 
@@ -15,7 +16,7 @@ GROWTH_INTERVAL = 2000  # steps without an overflow before the fp16 loss scale d
 
 
 class Optimiser:
-    """Updates the fp32 weights as they are now; `lowered` may later give the model copies."""
+    """Updates the fp32 weights as they are now; `lean_gradients` may give the model copies."""
 
     def __init__(
         self,
@@ -34,6 +35,8 @@ class Optimiser:
         self.scales_loss = runtime.precision == "fp16"
         self.loss_scale = torch.tensor(2.0**16 if self.scales_loss else 1.0, device=runtime.device)
         self.clean_steps = torch.zeros((), device=runtime.device)
+        self._scratch = torch.empty(0)
+        self._dense: dict[str, Tensor] = {}  # zeros, to spread sparse gradients into
 
     def state(self) -> dict[str, Tensor]:
         """The live tensors, by name. Copying into them restores a run."""
@@ -52,7 +55,8 @@ class Optimiser:
     def step(self, rate: float) -> Tensor:
         """Update and clear the gradients. Returns whether they overflowed beyond remedy."""
         gradients = {name: p.grad for name, p in self.parameters.items() if p.grad is not None}
-        norm = _norm(list(gradients.values())) / self.loss_scale
+        gradients = {name: g.coalesce() if g.is_sparse else g for name, g in gradients.items()}
+        norm = self._norm(list(gradients.values())) / self.loss_scale
         overflow = ~norm.isfinite()
         # The kernel divides gradients as it reads them, so clipping needs no pass of its own.
         excess = (norm / self.schedule.clip).clamp(min=1) if self.schedule.clip else 1
@@ -82,10 +86,16 @@ class Optimiser:
         alike = defaultdict(list)
         for name, gradient in gradients.items():
             parameter = self.parameters[name]
-            if parameter.dtype == torch.float32:
+            if gradient.is_sparse:
+                if name not in self._dense:
+                    self._dense[name] = torch.zeros_like(parameter)
+                rows = gradient.indices()[0]
+                update([name], [self._dense[name].index_copy_(0, rows, gradient.values())])
+                self._dense[name].index_fill_(0, rows, 0)
+            elif parameter.dtype == torch.float32:
                 alike[self.rate_scales[name], parameter.dim() > 1].append(name)
             else:  # one at a time, so that both conversions find their tensor in the cache
-                update([name], [gradient.float()])
+                update([name], [self._widened(gradient)])
                 parameter.copy_(self.weights[name])
             parameter.grad = None
         for names in alike.values():
@@ -98,22 +108,38 @@ class Optimiser:
         self.loss_scale *= torch.where(overflow, 0.5, torch.where(grows, 2.0, 1.0))
         return self.loss_scale < 2**-10
 
+    def _norm(self, gradients: list[Tensor]) -> Tensor:
+        if not gradients[0].is_cpu:
+            return nn.utils.get_total_norm(gradients)
+        flat = (self._widened(g.values() if g.is_sparse else g).reshape(-1) for g in gradients)
+        return torch.stack([values @ values for values in flat]).sum().sqrt()  # the fastest kernel
 
-def _norm(gradients: list[Tensor]) -> Tensor:
-    if not gradients[0].is_cpu:
-        return nn.utils.get_total_norm(gradients)
-    flat = (gradient.reshape(-1) for gradient in gradients)  # a dot product is the faster kernel
-    return torch.stack([torch.dot(values, values).float() for values in flat]).sum().sqrt()
+    def _widened(self, gradient: Tensor) -> Tensor:
+        """In fp32, until the next call."""
+        if gradient.dtype == torch.float32:
+            return gradient
+        return self._scratch.resize_(gradient.shape).copy_(gradient)
 
 
 @contextmanager
-def lowered(parameters: list[nn.Parameter], dtype: torch.dtype) -> Iterator[None]:
-    """Hold these parameters in `dtype` for a while, so that autocast has nothing to convert."""
-    originals = [parameter.data for parameter in parameters]
-    for parameter in parameters:
+def lean_gradients(model: nn.Module, dtype: torch.dtype) -> Iterator[None]:
+    """Spare a CPU two passes over the weights in each step, with no change to the result.
+
+    The encoder's matrices are held in `dtype`, so that autocast has nothing to convert, and
+    embeddings report gradients only for the rows that were read.
+    """
+    originals = {parameter: parameter.data for parameter in layer_products(model)}
+    tables = [
+        part for part in model.modules() if isinstance(part, nn.Embedding) and not part.sparse
+    ]
+    for parameter in originals:
         parameter.data = parameter.data.to(dtype)
+    for table in tables:
+        table.sparse = True
     try:
         yield
     finally:
-        for parameter, original in zip(parameters, originals, strict=True):
+        for parameter, original in originals.items():
             parameter.grad, parameter.data = None, original
+        for table in tables:
+            table.sparse = False

@@ -171,8 +171,8 @@ def test_conll08_agrees_with_masc(data_dir):
         ("treebanks/ewt/dev.conllu", "ud"),
         ("treebanks/gum5_sd/dev.sd.conllu", "sb"),
         ("treebanks/masc_conll08/dev.conll", "conll08"),
-        ("treebanks/craft/dev.conllu", "other"),
-        ("semeval2010_parses/test.conllu", "other"),
+        ("treebanks/craft/dev.conllu", "clearnlp"),
+        ("semeval2010_parses/test.conllu", "clearnlp"),
     ],
 )
 def test_detection(data_dir, name, scheme):

@@ -1,0 +1,27 @@
+"""The input of `parse`: text with a sentence a line, or the words of a treebank file."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from parsers.conllu import Sentence, read_words
+from parsers.textfile import display_name, numbered_lines
+from parsers.tokeniser import sentence_spans, word_spans
+from rel.data.fields import as_text, check_sentence
+from weights.errors import UserError, located
+
+
+def read_sentences(path: Path) -> Iterator[Sentence]:
+    """A line that holds several sentences is split; none runs on to the next line."""
+    if path.suffix.lower() in (".conllu", ".conll"):
+        yield from read_words(path)
+        return
+    count = 0
+    for number, line in numbered_lines(path):
+        where = f"{display_name(path)}:{number}"
+        with located(where):
+            if line.startswith("1\t") and line.count("\t") == 9:
+                raise UserError("this is CoNLL-U, which is read only from a file named *.conllu")
+            for start, end in sentence_spans(as_text(line, "the line")):
+                text, count = line[start:end], count + 1
+                check_sentence(text)
+                yield Sentence([text[a:b] for a, b in word_spans(text)], str(count), text, where)

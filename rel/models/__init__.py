@@ -1,0 +1,1 @@
+"""The classifiers: R-BERT with the path, and the path CNN."""

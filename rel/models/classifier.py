@@ -1,0 +1,53 @@
+"""What the training loop, prediction and the run folder ask of a classifier."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from rel.example import Example
+from rel.runtime import Runtime
+
+
+class Classifier(nn.Module, ABC):
+    """Calling it on a list of inputs gives their logits, [inputs, labels]."""
+
+    @abstractmethod
+    def encode(self, examples: Sequence[Example]) -> list[Any]:
+        """Each example's input."""
+
+    @abstractmethod
+    def batches(self, inputs: Sequence[Any]) -> Iterator[list[int]]:
+        """The indices of the inputs, grouped for inference."""
+
+    @abstractmethod
+    def describe(self, folder: Path) -> dict[str, Any]:
+        """Write the tokeniser, and return what else the subclass's `restore` needs."""
+
+    def after_step(self) -> None:
+        """Runs after each update."""
+
+    def freeze(self, runtime: Runtime) -> None:
+        """Make ready for inference, at the cost of training and saving."""
+        self.to(runtime.device).eval()
+
+    def loss(self, items: Sequence[tuple[Any, int]]) -> Tensor:
+        logits = self([features for features, _ in items])
+        targets = torch.tensor([label for _, label in items], device=logits.device)
+        return F.cross_entropy(logits, targets, reduction="sum")
+
+    def probabilities(self, inputs: Sequence[Any], runtime: Runtime) -> Tensor:
+        """[inputs, labels], on the CPU. Processes take turns at the batches, and all get all."""
+        batches = list(self.batches(inputs))[runtime.rank :: runtime.processes]
+        with torch.inference_mode(), runtime.autocast():
+            logits = [self([inputs[index] for index in batch]) for batch in batches]
+        shard = [
+            (batch, scores.float().cpu()) for batch, scores in zip(batches, logits, strict=True)
+        ]
+        done = [part for parts in runtime.gather(shard) for part in parts]
+        order = torch.tensor([index for batch, _ in done for index in batch])
+        return torch.cat([scores for _, scores in done])[order.argsort()].softmax(1)

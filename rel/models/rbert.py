@@ -1,0 +1,129 @@
+"""R-BERT with the shortest dependency path (Karaevli 2022, section 4.5)."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict
+from itertools import accumulate, chain
+from pathlib import Path
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from rel.config import Config
+from rel.encoders import Encoder, Subwords, empty_encoder, load_encoder, load_subwords
+from rel.encoders.encoder import layer_products
+from rel.example import Example
+from rel.models.classifier import Classifier
+from rel.models.marking import Marked, Marker
+from rel.runtime import Runtime
+from weights.architecture import Architecture
+from weights.checkpoint import load_vocabulary
+
+DROPOUT = 0.1
+MARKERS = 4
+BATCH_PIECES = {"cpu": 1024, "cuda": 16384}  # for inference; a CPU wants its batch in the cache
+
+
+class RBert(Classifier):
+    def __init__(self, encoder: Encoder, subwords: Subwords, config: Config, labels: int) -> None:
+        """With plain markers, the last four rows of the encoder's embeddings are theirs."""
+        super().__init__()
+        shape = encoder.shape
+        marker_ids = range(shape.vocabulary)[-MARKERS:] if config.markers == "plain" else []
+        path = None if config.parser == "none" else config.path
+        self.marker = Marker(subwords, config.markers, marker_ids, path, shape.max_pieces)
+        self.encoder = encoder
+        self.sentence_layer = nn.Linear(shape.width, shape.width)
+        self.entity_layer = nn.Linear(shape.width, shape.width)
+        self.path_layer = nn.Linear(shape.width, shape.width) if path else None
+        self.classifier = nn.Linear((4 if path else 3) * shape.width, labels)
+        self.dropout = nn.Dropout(DROPOUT)
+
+    @classmethod
+    def create(cls, config: Config, train: Sequence[Example], labels: Sequence[str]) -> "RBert":
+        encoder, subwords = load_encoder(config.plm)
+        if config.markers == "plain":
+            encoder.add_words(MARKERS)
+        encoder.gradient_checkpointing = config.gradient_checkpointing
+        return cls(encoder, subwords, config, len(labels))
+
+    @classmethod
+    def restore(
+        cls, config: Config, labels: int, description: dict[str, Any], folder: Path
+    ) -> "RBert":
+        shape = Architecture(**description)
+        subwords = load_subwords(load_vocabulary(str(folder.resolve()), shape.family))
+        return cls(empty_encoder(shape), subwords, config, labels)
+
+    def describe(self, folder: Path) -> dict[str, Any]:
+        self.marker.subwords.vocabulary.save(folder)
+        return asdict(self.encoder.shape)
+
+    def encode(self, examples: Sequence[Example]) -> list[Marked]:
+        chunks = (examples[at : at + 8192] for at in range(0, len(examples), 8192))  # for memory
+        return list(chain.from_iterable(map(self.marker.mark, chunks)))
+
+    def forward(self, inputs: Sequence[Marked]) -> Tensor:
+        sentence, e1, e2, *path = self._pool(inputs)  # each [B, H]
+        with torch.autocast(sentence.device.type, enabled=False):  # cheap, and logits need digits
+
+            def project(layer: nn.Linear, states: Tensor) -> Tensor:
+                return layer(self.dropout(states).tanh())
+
+            vectors = [
+                project(self.sentence_layer, self.encoder.summarise(sentence)),
+                project(self.entity_layer, e1),
+                project(self.entity_layer, e2),
+            ]
+            if self.path_layer:
+                summary = (
+                    path[0] if self.marker.path == "pooled" else self.encoder.summarise(path[0])
+                )
+                vectors.append(project(self.path_layer, summary))
+            return self.classifier(self.dropout(torch.cat(vectors, 1)))
+
+    def _pool(self, inputs: Sequence[Marked]) -> tuple[Tensor, ...]:
+        """Encode each distinct sentence and path once, in one pass; average what the head reads."""
+        sequences = list(dict.fromkeys(s for x in inputs for s in (x.sentence, x.path) if s))
+        packed = self.encoder.pack(sequences)
+        start = dict(zip(sequences, packed.starts, strict=True))
+
+        def cls_row(sequence: tuple[int, ...]) -> list[int]:
+            return [start[sequence] + (len(sequence) - 1) * self.marker.subwords.cls_last]
+
+        bags = []  # for each input: sentence, e1, e2 and any path, each as rows of the pass
+        for x in inputs:
+            bags.append(cls_row(x.sentence))
+            bags += (
+                [start[x.sentence] + at for at in bag] for bag in (x.e1, x.e2, x.pooled) if bag
+            )
+            if x.path:
+                bags.append(cls_row(x.path))
+        rows, members = torch.tensor(list(chain.from_iterable(bags))).unique(return_inverse=True)
+        offsets = torch.tensor([0, *accumulate(map(len, bags[:-1]))])
+        device = packed.ids.device
+        states = self.encoder(packed, rows.to(device)).float()
+        means = F.embedding_bag(members.to(device), states, offsets.to(device), mode="mean")
+        return means.unflatten(0, (len(inputs), -1)).unbind(1)
+
+    def batches(self, inputs: Sequence[Marked]) -> Iterator[list[int]]:
+        budget = BATCH_PIECES[self.classifier.weight.device.type]
+        batch: list[int] = []
+        pieces, previous = 0, None
+        keys = [(len(x.sentence), x.sentence) for x in inputs]
+        for index in sorted(range(len(inputs)), key=keys.__getitem__):
+            x = inputs[index]
+            cost = len(x.path) + (0 if x.sentence == previous else len(x.sentence))
+            if batch and cost and pieces + cost > budget:
+                yield batch
+                batch, pieces = [], 0
+            batch.append(index)
+            pieces, previous = pieces + cost, x.sentence
+        if batch:
+            yield batch
+
+    def freeze(self, runtime: Runtime) -> None:
+        for parameter in layer_products(self):
+            parameter.data = parameter.data.to(runtime.dtype)
+        super().freeze(runtime)

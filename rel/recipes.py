@@ -1,0 +1,69 @@
+"""From a recipe's name and the flags that override it to a training schedule."""
+
+import math
+from dataclasses import replace
+
+from rel.config import Config, LoopConfig
+from rel.data.datasets import Dataset
+from rel.training import Schedule
+from weights.architecture import Architecture
+from weights.checkpoint import load_architecture
+from weights.errors import UserError
+from weights.hub import ALIASES
+
+RATES = {
+    ALIASES["bert-base"]: 5e-5,
+    ALIASES["bert-large"]: 2e-5,
+    ALIASES["xlnet-base"]: 2e-5,
+    ALIASES["xlnet-large"]: 1e-5,
+    ALIASES["roberta-base"]: 3e-5,
+    ALIASES["roberta-large"]: 1e-5,
+    ALIASES["minilm"]: 2e-4,
+}
+SMALL_DATA = 4_000  # examples; fewer get smaller batches and more epochs
+MIN_STEPS, MAX_EPOCHS = 300, 20
+
+
+def plan(config: Config, dataset: Dataset) -> tuple[Schedule, str | None]:
+    """The schedule, and the split on which it selects a checkpoint: dev, test or None."""
+    shape = load_architecture(config.plm)
+    if config.recipe == "thesis":
+        schedule, split = _thesis(shape, dataset), "dev" if dataset.dev else "test"
+    else:
+        schedule, split = _default(config, shape, dataset), "dev" if dataset.dev else None
+    if config.patience and not split:
+        raise UserError("--patience needs a dev split; hold one out with --dev-fraction")
+    schedule = overridden(schedule, config)
+    if config.patience is not None:
+        schedule = replace(schedule, outlast=False)
+    return replace(schedule, select=schedule.select if split else None), split
+
+
+def overridden(schedule: Schedule, config: LoopConfig) -> Schedule:
+    flags = {name: getattr(config, name, None) for name in vars(schedule)}
+    return replace(schedule, **{name: value for name, value in flags.items() if value is not None})
+
+
+def starting_rate(plm: str, shape: Architecture) -> float:
+    size = shape.layers * shape.width**2
+    by_size = 2e-4 if size < 1e6 else 1e-4 if size < 4e6 else 3e-5 if size < 1e7 else 1e-5
+    return RATES.get(ALIASES.get(plm, plm), by_size)
+
+
+def _thesis(shape: Architecture, dataset: Dataset) -> Schedule:
+    """Sections 5.1 and 5.2. Accuracy over all classes is the thesis's 19-class micro-F1."""
+    rate = 1e-5 if shape.family == "xlnet" else 2e-5
+    schedule = Schedule(10, 16, rate, warmup=0, checkpoints=5, select="accuracy")
+    if dataset.metric == "tacred":
+        return replace(schedule, lr=1e-5, checkpoints=4, patience=5, outlast=True)
+    return schedule
+
+
+def _default(config: Config, shape: Architecture, dataset: Dataset) -> Schedule:
+    size = len(dataset.train)
+    batch_size = config.batch_size or (16 if size < SMALL_DATA else 32)
+    usual = 5 if shape.width < 768 else 4
+    epochs = min(max(usual, math.ceil(MIN_STEPS * batch_size / size)), MAX_EPOCHS)
+    checkpoints = 1 if size < SMALL_DATA else 2
+    rate = starting_rate(config.plm, shape)
+    return Schedule(epochs, batch_size, rate, checkpoints=checkpoints, select="official")

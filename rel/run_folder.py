@@ -1,0 +1,138 @@
+"""The run folder: what it holds, who may write to it, and how a model comes out of it."""
+
+import hashlib
+import json
+import re
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock, Timeout
+
+from rel.config import Config
+from rel.encoders import fill
+from rel.example import Example
+from rel.labels import Labels
+from rel.models.classifier import Classifier
+from rel.models.rbert import RBert
+from rel.parsing import ParserRecord
+from rel.training.resume import CHECKPOINT
+from weights.errors import UserError, located
+from weights.storage import read_json, read_tensors, write_json
+
+FORMAT = 1
+RECORD = "config.json"  # written first
+WEIGHTS = "weights.safetensors"
+PREDICTIONS = "predictions.txt"
+PARSER = "parser"  # a copy of the parser, if it came from a folder
+RESULT = "result.json"  # written last: it marks a finished run
+
+MODELS = {"rbert": RBert}
+
+# These say where things are or how they are computed, so a run may resume with other values.
+INCIDENTAL = {
+    "out",
+    "data",
+    "data_dir",
+    "parser",
+    "plm",
+    "device",
+    "accumulation",
+    "gradient_checkpointing",
+}
+
+
+@dataclass(frozen=True)
+class Record:
+    fingerprint: str  # of all that decides the result
+    config: Config
+    labels: Labels
+    parser: ParserRecord
+    network: dict[str, Any]
+    test_hash: str
+    file_hash: str | None  # of the data, if it was a single file
+    selected_on: str | None
+
+    def save(self, folder: Path) -> None:
+        write_json(folder / RECORD, {"format": FORMAT, **asdict(self)})
+
+
+def read_record(folder: Path) -> Record:
+    path = folder / RECORD
+    if not path.is_file():
+        raise UserError(f"{folder}: not a run folder, as it has no {RECORD}")
+    fields = read_json(path)
+    with located(path):
+        version = fields.pop("format", None) if isinstance(fields, dict) else None
+        if isinstance(version, int) and version > FORMAT:
+            raise UserError(f"its format is version {version}, newer than {FORMAT}; upgrade rel")
+        try:
+            parts = {"config": Config, "labels": Labels, "parser": ParserRecord}
+            return Record(**fields | {name: kind(**fields[name]) for name, kind in parts.items()})
+        except (KeyError, TypeError):
+            raise UserError("damaged, or not the config of a rel run") from None
+
+
+def read_network(folder: Path, record: Record) -> Classifier:
+    if not (folder / WEIGHTS).exists() and not (folder / RESULT).exists():
+        raise UserError(f"{folder}: this run has not finished; repeat its command to resume it")
+    config, labels = record.config, len(record.labels.names)
+    network = MODELS[config.model].restore(config, labels, record.network, folder)
+    fill(network, read_tensors(folder / WEIGHTS), folder / WEIGHTS)
+    return network
+
+
+def default_folder(config: Config, fingerprint: str) -> Path:
+    parts = (config.data, config.plm if config.model == "rbert" else config.model, config.parser)
+    name = "-".join(re.sub(r"[^\w-]", "_", Path(part).stem)[:30] for part in parts)
+    return Path("runs") / f"{name}-{fingerprint[:8]}"
+
+
+@contextmanager
+def claimed(folder: Path, fingerprint: str) -> Iterator[None]:
+    """Hold the folder for one run. Another run's work, and files not ours, are left alone."""
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        lock = FileLock(folder / ".lock").acquire(blocking=False)
+    except Timeout:
+        raise UserError(f"{folder}: another process is training here") from None
+    except OSError as error:
+        raise UserError(f"{folder}: cannot be a run folder: {error.strerror}") from None
+    with lock:
+        advice = "choose another --out, or delete it"
+        if (folder / RECORD).exists():
+            has_work = any((folder / name).exists() for name in (CHECKPOINT, WEIGHTS, RESULT))
+            if read_record(folder).fingerprint != fingerprint and has_work:
+                raise UserError(f"{folder}: holds a run with other settings or data; {advice}")
+        elif any(
+            (folder / name).exists()
+            for name in (
+                CHECKPOINT,
+                WEIGHTS,
+                RESULT,
+                PREDICTIONS,
+                PARSER,
+                "tokenizer.json",
+                "spiece.model",
+            )
+        ):
+            raise UserError(f"{folder}: holds files that a run would overwrite; {advice}")
+        for leftover in folder.glob(".*.partial"):  # of a killed run
+            leftover.unlink()
+        yield
+
+
+def digest(value: object) -> str:
+    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()
+
+
+def examples_hash(examples: Iterable[Example]) -> str:
+    """Of the ids, texts, entities and labels, in order."""
+    return digest(
+        [
+            (x.id, x.text, x.label, [(e.start, e.end, e.type) for e in (x.e1, x.e2)])
+            for x in examples
+        ]
+    )

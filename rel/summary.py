@@ -1,0 +1,33 @@
+"""A result as the command prints it."""
+
+from typing import Any
+
+from rel.scoring import format_scores
+
+SELECTED_ON_TEST = "selected on test, so optimistic"
+
+
+def format_result(result: dict[str, Any]) -> str:
+    """The scores, with the mark of selection on test beside the headline, then their origin."""
+    headline, _, tables = format_scores(result).partition("\n")
+    if result["selected_on"] == "test":
+        headline += f" ({SELECTED_ON_TEST})"
+    facts = [f"Data: {result['data']}. Parser: {result['parser']}."]
+    if "selected" in result:
+        how = f"selected on {result['selected_on']}" if result["selected_on"] else "the last"
+        facts.append(f"Checkpoint: {_place(result['selected'])}, {how}. {_micro(result)}")
+    if early := result.get("early_stopping"):
+        facts.append(f"With early stopping: {_place(early['selected'])}. {_micro(early)}")
+    if "folder" in result:
+        facts.append(
+            f"Trained at {result['examples_per_second']:.1f} examples/s. Run: {result['folder']}"
+        )
+    return "\n".join([headline, tables, "", *facts])
+
+
+def _place(point: dict[str, float]) -> str:
+    return f"epoch {point['epoch']} ({point['checkpoint']})"
+
+
+def _micro(scores: dict[str, Any]) -> str:
+    return "Micro P {p:.2f}, R {r:.2f}, F1 {f1:.2f}.".format(**scores["micro"])

@@ -1,0 +1,94 @@
+import random
+
+import pytest
+import torch
+import transformers
+
+from rel.encoders import load_encoder, pack
+from rel.encoders.dropout import Dropout
+from tests.tiny import save_bert
+from weights.hub import ALIASES
+
+TEXTS = [
+    "The kiln's heat cracked two naïve glazes (again).",
+    "Short.",
+    "Zürich, 東京 and 3,000 more",
+]
+
+
+def padded_states(reference, sequences):
+    """transformers' states for the real pieces of a padded batch, end to end."""
+    rows = [torch.tensor(sequence) for sequence in sequences]
+    ids = torch.nn.utils.rnn.pad_sequence(rows, True, reference.config.pad_token_id)
+    mask = torch.arange(ids.shape[1]) < torch.tensor([len(row) for row in rows])[:, None]
+    return reference(ids, attention_mask=mask).last_hidden_state[mask]
+
+
+@pytest.mark.parametrize("kind", ["BertForPreTraining", "BertModel", "RobertaForMaskedLM"])
+@pytest.mark.parametrize("activation", ["gelu", "gelu_new"])
+def test_random_weights_give_the_states_of_transformers(tmp_path, kind, activation):
+    reference = save_bert(tmp_path, kind, scale=0.3, hidden_act=activation).base_model
+    encoder, _ = load_encoder(str(tmp_path))
+    chooser = random.Random(0)
+    sequences = [chooser.choices(range(5, 600), k=length) for length in (9, 30, 2, 17, 9, 1)]
+    expected, packed = padded_states(reference, sequences), encoder.pack(sequences)
+    rows = torch.tensor([0, 11, 67])
+    for gradients in (True, False):  # each has its own attention kernel
+        with torch.set_grad_enabled(gradients):
+            torch.testing.assert_close(encoder(packed), expected, atol=1e-4, rtol=0)
+            torch.testing.assert_close(encoder(packed, rows), expected[rows], atol=1e-4, rtol=0)
+
+
+@pytest.mark.parametrize("kind", ["BertForMaskedLM", "RobertaForMaskedLM"])
+def test_the_masked_word_head_gives_the_logits_of_transformers(tmp_path, kind):
+    reference = save_bert(tmp_path, kind, scale=0.3)
+    encoder, _ = load_encoder(str(tmp_path), pretraining=True)
+    ids = [7, 80, 9, 300]
+    logits = encoder.lm_head(encoder(pack([ids])), encoder.words.weight)
+    torch.testing.assert_close(logits, reference(torch.tensor([ids])).logits[0], atol=1e-4, rtol=0)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    "plm",
+    [
+        "minilm",
+        "bert-base",
+        "roberta-base",
+        "google-bert/bert-base-cased",
+        "google-bert/bert-base-multilingual-cased",
+        "FacebookAI/xlm-roberta-base",
+    ],
+)
+@torch.no_grad()
+def test_real_weights_give_the_pieces_and_states_of_transformers(plm):
+    encoder, subwords = load_encoder(plm)
+    name = ALIASES.get(plm, plm)
+    tokenizer = transformers.AutoTokenizer.from_pretrained(name)
+    texts = [" " + text for text in [*TEXTS, "word " * 200 + "end"]]
+    sequences = [list(subwords.frame(pieces)) for pieces in subwords.split(texts)]
+    assert sequences == tokenizer(texts)["input_ids"]
+    expected = padded_states(transformers.AutoModel.from_pretrained(name), sequences)
+    torch.testing.assert_close(encoder(encoder.pack(sequences)), expected, atol=1e-4, rtol=0)
+    (pieces,) = subwords.split([" <s> [SEP] a</s>b <mask> [CLS]<pad>"])
+    assert set(pieces).isdisjoint(tokenizer.all_special_ids)
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_packing_gives_each_sequence_its_own_unbroken_cells(seed):
+    chooser = random.Random(seed)
+    lengths = [chooser.randint(1, 40) for _ in range(chooser.randint(1, 30))]
+    packed = pack([[0] * length for length in lengths])
+    width = packed.visible.shape[-1]
+    assert len(set(packed.cells.tolist())) == sum(lengths)
+    for start, length in zip(packed.starts, lengths, strict=True):
+        row, column = divmod(int(packed.cells[start]), width)
+        seen = packed.visible[row, 0, column].nonzero().flatten() + row * width
+        assert seen.tolist() == packed.cells[start : start + length].tolist()
+
+
+def test_dropout_drops_its_share_and_keeps_the_mean():
+    torch.manual_seed(0)
+    dropped = Dropout(0.1)(torch.ones(999, 1001))
+    assert (dropped == 0).float().mean() == pytest.approx(0.1, abs=0.002)
+    assert dropped.mean() == pytest.approx(1, abs=0.002)

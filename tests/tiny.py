@@ -1,0 +1,112 @@
+"""Small random encoders in the hub's layout, and small data sets, made on the spot."""
+
+import io
+import json
+import random
+from pathlib import Path
+
+import sentencepiece
+import torch
+import transformers
+from tokenizers import BertWordPieceTokenizer
+
+import rel.data
+
+SAMPLE = Path(rel.data.__file__).with_name("sample")
+VERBS = {"causes": ["causes", "brings"], "part of": ["is in", "sits in"], "Other": ["and", "or"]}
+NOUNS = "storm flood wheel car smoke stove pump cellar valve tank rain river".split()  # noqa: SIM905
+
+
+def sample_texts():
+    lines = (SAMPLE / "train.jsonl").read_text(encoding="utf-8").splitlines()
+    texts = [json.loads(line)["text"] for line in lines]
+    return [
+        t.replace("<e1>", "").replace("</e1>", "").replace("<e2>", "").replace("</e2>", "")
+        for t in texts
+    ]
+
+
+def randomised(model):
+    """Biases and norms start at 0 and 1, where a mistake in them would not show."""
+    with torch.no_grad():
+        for parameter in model.parameters():
+            if parameter.dim() == 1:
+                parameter += 0.2 * torch.randn_like(parameter)
+    return model.eval()
+
+
+def save_bert(folder, kind="BertForPreTraining", scale=0.02, **settings):
+    tokenizer = BertWordPieceTokenizer()
+    texts = sample_texts() + [" ".join(NOUNS) + " causes brings sits @ * # ^ ← → [ ] $ < > ="] * 50
+    tokenizer.train_from_iterator(texts, vocab_size=600, show_progress=False)
+    torch.manual_seed(0)
+    model_type = getattr(transformers, kind)
+    sizes = {
+        "hidden_size": 32,
+        "num_hidden_layers": 2,
+        "num_attention_heads": 4,
+        "intermediate_size": 48,
+    }
+    config = model_type.config_class(vocab_size=600, initializer_range=scale, **sizes | settings)
+    model = model_type(config)
+    (randomised(model) if scale > 0.1 else model.eval()).save_pretrained(folder)
+    tokenizer.save(str(folder / "tokenizer.json"))
+    return model
+
+
+def spiece_model(texts, size=500, symbols=()):
+    model = io.BytesIO()
+    sentencepiece.SentencePieceTrainer.train(
+        sentence_iterator=iter(texts),
+        model_writer=model,
+        vocab_size=size,
+        control_symbols=["<cls>", "<sep>", "<pad>", "<mask>", "<eod>"],
+        user_defined_symbols=list(symbols),
+        hard_vocab_limit=False,
+        num_threads=1,
+        minloglevel=2,
+    )
+    return model.getvalue()
+
+
+def save_xlnet(folder, scale=0.02, **settings):
+    """As the hub has it: a pickle, and a SentencePiece model."""
+    torch.manual_seed(0)
+    sizes = {"d_model": 32, "n_layer": 2, "n_head": 4, "d_inner": 48}
+    config = transformers.XLNetConfig(vocab_size=500, initializer_range=scale, **sizes | settings)
+    model = transformers.XLNetLMHeadModel(config)
+    config.save_pretrained(folder)
+    torch.save(
+        (randomised(model) if scale > 0.1 else model.eval()).state_dict(),
+        folder / "pytorch_model.bin",
+    )
+    (folder / "spiece.model").write_bytes(spiece_model(sample_texts()))
+    return model
+
+
+def toy_rows(count, seed=0):
+    """Token rows with UD heads, in which the words between the entities give the label away."""
+    chooser, rows = random.Random(seed), []
+    for number in range(count):
+        label = list(VERBS)[number % len(VERBS)]
+        first, second, third = chooser.sample(NOUNS, 3)
+        verb = chooser.choice(VERBS[label]).split()
+        end = 3 + len(verb)
+        rows.append(
+            {
+                "id": f"row-{number}",
+                "tokens": ["the", first, *verb, third, second],
+                "heads": [2, 3, 0, *[end + 1] * len(verb), 3],
+                "deprels": ["det", "nsubj", "root", *["case"] * (len(verb) - 1), "compound", "obl"],
+                "e1": {"start": 1, "end": 2, "type": "THING"},
+                "e2": {"start": end, "end": end + 1, "type": "THING"},
+                "label": label,
+            }
+        )
+    return rows
+
+
+def write_rows(path, rows):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text("".join(json.dumps(row) + "\n" for row in rows), encoding="utf-8")
+    return path

@@ -72,7 +72,9 @@ def build_parser() -> Parser:
     json_flag(flags)
 
     flags = command(commands.paths)
-    add_flags(flags, Config, ("data", "data_dir", "scheme", "lang", *RUNTIME_FLAGS))
+    add_flags(
+        flags, Config, ("data", "data_dir", "scheme", "lang", "collapse_entities", *RUNTIME_FLAGS)
+    )
     flags.add_argument(
         "--parser", nargs="+", action="extend", help="lal by default; several with --svg"
     )
@@ -94,6 +96,11 @@ def build_parser() -> Parser:
     )
     flags.add_argument("--trees", action="store_true", help="print constituency trees instead")
     add_flags(flags, Config, ("scheme", "lang", *RUNTIME_FLAGS))
+
+    flags = command(commands.tune)
+    add_flags(flags, Config)
+    flags.add_argument("--iterations", type=int, default=100, help="trials (default: 100)")
+    json_flag(flags)
 
     add_flags(command(commands.train_parser), ParserConfig)
     add_flags(command(commands.pretrain), PretrainConfig)

@@ -33,6 +33,15 @@ def train(flags: Namespace) -> None:
         print(_json(result) if flags.json else format_result(result))
 
 
+def tune(flags: Namespace) -> None:
+    """Search for a classifier's best settings by cross-validation, then train with them."""
+    config = _settings(Config, flags)
+    from rel.tuning import search
+
+    result = search.tune(config, flags.iterations)
+    print(_json(result) if flags.json else format_result(result))
+
+
 def predict(flags: Namespace) -> None:
     """Name the relations in a file's rows."""
     options = _settings(PredictOptions, flags)
@@ -78,7 +87,10 @@ def paths(flags: Namespace) -> None:
     if "none" in names or (len(names) > 1 and not flags.svg):
         raise UserError("--parser: paths needs one source of trees, or with --svg several")
     sources = [
-        TreeSource(n, flags.scheme, flags.lang, flags.device, flags.precision) for n in names
+        TreeSource(
+            n, flags.scheme, flags.lang, flags.device, flags.precision, flags.collapse_entities
+        )
+        for n in names
     ]
     examples = all_examples(flags.data, data_dir=flags.data_dir)
     if flags.id:

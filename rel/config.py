@@ -1,11 +1,30 @@
 """The settings of one training run. They supply the flags, and are saved with the model."""
 
+import re
 from dataclasses import dataclass
+from pathlib import Path
 
-from rel.options import check_options, option
+from rel.options import check_options, option, refuse_changed
+from weights.errors import UserError
 from weights.hub import ALIASES
 
+PARSERS = ("stanford", "hpsg", "lal", "arc-standard")
+RBERT_ONLY = ("markers", "recipe", "gradient_checkpointing")
+CNN_ONLY = (
+    "embeddings",
+    "channels",
+    "filters",
+    "feature_maps",
+    "activation",
+    "pooling",
+    "max_norm",
+    "keep",
+)
 PLM_HELP = f"the encoder: {', '.join(ALIASES)}, a hub id or a folder"
+
+
+def runs_a_parser(name: str) -> bool:
+    return name in PARSERS or (Path(name) / "parser.json").is_file()
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -46,8 +65,15 @@ class Config(LoopConfig):
     scheme: str | None = option(None, "convert UD trees to this scheme", ("ud", "sb", "conll08"))
     lang: str = option("en", "the language, for the stanford parser")
     plm: str = option("bert-base", PLM_HELP)
-    model: str = option("rbert", "the classifier", ("rbert",))
-    path: str = option("words", "how the path is read", ("words", "labelled", "pooled"))
+    model: str = option("rbert", "the classifier", ("rbert", "cnn"))
+    path: str | None = option(
+        None,
+        "how the path is read (default: words; labelled for the CNN)",
+        ("words", "labelled", "pooled"),
+    )
+    collapse_entities: bool | None = option(
+        None, "parse each entity as one word (default: for the CNN)"
+    )
     markers: str = option("plain", "how entities are marked", ("plain", "typed", "none"))
     recipe: str = option("default", "a set of training settings", ("default", "thesis"))
     negative: str | None = option(None, "the label that means no relation")
@@ -56,10 +82,36 @@ class Config(LoopConfig):
     )
     dev_fraction: float = option(0.0, "hold this share of training out as dev", least=0, most=0.9)
     split_seed: int = option(0, "for held-out parts, which never follow --seed")
+    folds: int = option(0, "also cross-validate on the training split, in this many folds", least=0)
 
-    @property
-    def reads_arc_labels(self) -> bool:
-        return self.path == "labelled"
+    embeddings: str | None = option(
+        None, "CNN: word2vec or GloVe vectors (default: those of --plm)"
+    )
+    channels: int = option(2, "CNN: 1 for the static channel alone", least=1, most=2)
+    filters: str = option("3-4-5", "CNN: the filters' sizes")
+    feature_maps: int = option(128, "CNN: filters of each size", least=1, most=10_000)
+    activation: str = option("relu", "CNN", ("relu", "sigmoid", "tanh", "softplus", "identity"))
+    pooling: str = option("max", "CNN", ("max", "avg"))
+    max_norm: float = option(
+        3.0, "CNN: the paper's L2, a bound on each class's weights", least=1e-9
+    )
+    keep: float = option(
+        0.5, "CNN: the probability that dropout keeps a feature", least=0.01, most=1
+    )
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        is_cnn = self.model == "cnn"
+        refuse_changed(
+            self, RBERT_ONLY if is_cnn else CNN_ONLY, f"does not apply to --model {self.model}"
+        )
+        if is_cnn and self.path == "pooled":
+            raise UserError("--path pooled does not apply to --model cnn")
+        if not re.fullmatch(r"[1-9]\d?(-[1-9]\d?)*", self.filters):
+            raise UserError(f"--filters {self.filters}: give sizes from 1 to 99, as in 3-4-5")
+        object.__setattr__(self, "path", self.path or ("labelled" if is_cnn else "words"))
+        if self.collapse_entities is None:
+            object.__setattr__(self, "collapse_entities", is_cnn and runs_a_parser(self.parser))
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -7,9 +7,10 @@ from rel.data.datasets import Dataset
 from rel.example import Example
 from rel.labels import Answer, Labels
 from rel.models.classifier import Classifier
+from rel.paths import find_path
 from rel.runtime import Runtime
 from rel.scoring import Scores, score
-from weights.errors import UserError
+from rel.training.loop import NotFinite
 
 NO_ANSWER = "(no answer)"
 
@@ -23,12 +24,31 @@ def answer_all(
 ) -> list[Answer]:
     probabilities = network.probabilities(inputs, runtime)
     if not probabilities.isfinite().all():
-        raise UserError("the model's output is not finite; try --precision fp32, or a lower --lr")
+        raise NotFinite("the model's output is not finite; try --precision fp32, or a lower --lr")
     return list(map(labels.answer, examples, probabilities.tolist()))
 
 
 def label_texts(answers: Sequence[Answer]) -> list[str]:
     return [answer.label or NO_ANSWER for answer in answers]
+
+
+def answer_records(examples: Sequence[Example], answers: Sequence[Answer]) -> list[dict[str, Any]]:
+    """What `report` needs of each example. `distance` is the number of words between the two."""
+    records = []
+    for example, label in zip(examples, label_texts(answers), strict=True):
+        text, e1, e2 = example.text, example.e1, example.e2
+        records.append(
+            {
+                "id": example.id,
+                "gold": example.label,
+                "predicted": label,
+                "words": len(text.split()),
+                "distance": len(text[min(e1.end, e2.end) : max(e1.start, e2.start)].split()),
+                "text": text,
+                "path": find_path(example).labelled if example.tree else None,
+            }
+        )
+    return records
 
 
 def score_answers(

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from rel import experiment, run_folder
-from rel.config import Config, PredictOptions
+from rel.config import PARSERS, Config, PredictOptions
 from rel.data.datasets import Dataset, load_dataset, load_test
 from rel.data.rows import Row, parse_row
 from rel.evaluation import answer_all, label_texts, score_answers
@@ -17,7 +17,7 @@ from rel.html_report import render_report
 from rel.labels import Answer
 from rel.models.classifier import Classifier
 from rel.pair_finding import PairFinder
-from rel.parsing import PARSERS, TreeSource
+from rel.parsing import TreeSource
 from rel.prediction import Prediction, describe_answer
 from rel.runtime import Runtime
 from rel.scoring import Scores, format_answers
@@ -167,8 +167,8 @@ class Model:
         if name == trained.name and name in PARSERS:
             scheme = scheme or trained.scheme
         device, precision = str(self.runtime.device), self.runtime.precision
-        source = TreeSource(name, scheme, config.lang, device, precision)
-        source.hold_to(trained, needs_labels=config.reads_arc_labels)
+        source = TreeSource(name, scheme, config.lang, device, precision, config.collapse_entities)
+        source.hold_to(trained, needs_labels=config.path == "labelled")
         return source
 
 

@@ -45,6 +45,13 @@ def check_options(settings: Any) -> None:
                 raise UserError(f"{given}: must be at most {rules['most']}")
 
 
+def refuse_changed(settings: Any, names: Sequence[str], reason: str) -> None:
+    """A flag that would have no effect is a mistake."""
+    for setting in fields(settings):
+        if setting.name in names and getattr(settings, setting.name) != setting.default:
+            raise UserError(f"{flag_of(setting.name)} {reason}")
+
+
 def add_flags(
     parser: argparse.ArgumentParser, settings_type: Any, only: Sequence[str] = ()
 ) -> None:

@@ -85,7 +85,9 @@ class PairFinder:
                     Entity(ends[start] - len(words[start]), ends[end - 1])
                     for start, end in noun_phrases(tree)
                 ]
-                tree_kept = tree if self.source.parser else sentence.tree
+                tree_kept = (
+                    sentence.tree if self.source.collapse or not self.source.parser else tree
+                )
                 # As tokens, so that the sentence is not split again.
                 found = replace(sentence, entities=entities, tree=tree_kept, tokens=words)
                 for pair in self._expanded(found):

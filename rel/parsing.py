@@ -10,12 +10,13 @@ from parsers.cache import parse_cached
 from parsers.schemes import SCHEMES, convert, detect_scheme
 from parsers.tokeniser import word_spans
 from parsers.tree import Parser, Tree
+from rel.collapsing import Collapsed, collapse
+from rel.config import PARSERS, runs_a_parser
 from rel.data.fields import as_words, check_sentence
 from rel.example import Example
 from rel.ready_parses import ReadyParses
 from weights.errors import UserError, located
 
-PARSERS = ("stanford", "hpsg", "lal", "arc-standard")
 THESIS_SCHEMES = {"hpsg": "sb", "lal": "sb"}
 
 
@@ -78,8 +79,9 @@ class TreeSource:
         lang: str = "en",
         device: str = "auto",
         precision: str = "auto",
+        collapse: bool | None = False,
     ) -> None:
-        self.asked_scheme = scheme
+        self.asked_scheme, self.collapse = scheme, collapse
         self._trained: ParserRecord | None = None
         self._needs_labels = False
         self.parser: TextParser | None = None
@@ -88,7 +90,7 @@ class TreeSource:
             self.record = ParserRecord(name, name)
         elif name == "given":  # its scheme shows with the first rows
             self.record = ParserRecord(name, "given (heads in the data)")
-        elif name in PARSERS or (Path(name) / "parser.json").is_file():
+        elif runs_a_parser(name):
             self.parser = load_parser(name, scheme, lang, device, precision)
             native = self.parser.parser
             kind = name if name in PARSERS else "folder"
@@ -104,6 +106,8 @@ class TreeSource:
                 f"--parser {name}: no such file or folder, and not one of "
                 f"none, given, {', '.join(PARSERS)}"
             )
+        if collapse and name != "none" and not self.parser:
+            raise UserError(f"--collapse-entities needs a parser to run, which {name} is not")
 
     def hold_to(self, trained: ParserRecord, needs_labels: bool) -> None:
         """From now on, refuse trees unlike those that a model was trained on."""
@@ -125,7 +129,11 @@ class TreeSource:
             return [
                 replace(example, tree=None) if example.tree else example for example in examples
             ]
-        if self.parser:
+        if self.parser and self.collapse:
+            sentences = list(map(collapse, examples, _sentences(examples)))
+            trees = self.parser.parse([sentence.words for sentence in sentences], cache)
+            trees = list(map(Collapsed.restore, sentences, trees))
+        elif self.parser:
             trees = self.parser.parse(_sentences(examples), cache)
         else:
             trees = [self.ready.tree_of(e) if self.ready else _own_tree(e) for e in examples]

@@ -62,20 +62,23 @@ class DependencyPath:
     @property
     def labelled(self) -> str:
         """`knowledge sources ← SBJ ← are → VC → treated`: arrows point from head to dependent."""
+        return " ".join(text for text, _ in self.steps())
+
+    def steps(self) -> list[tuple[str, bool]]:
+        """The labelled path's parts, and whether each is the sentence's text."""
         nodes, tree = self._nodes(), self.example.tree
         assert tree
         if len(self.indices) == 1:
-            return " ↔ ".join(nodes)
-        parts = nodes[:1]
+            return [(nodes[0], True), ("↔", False), (nodes[1], True)]
+        steps = [(nodes[0], True)]
         for (here, there), node in zip(pairwise(self.indices), nodes[1:], strict=True):
-            up, down = f"← {tree.deprels[here]} ←", f"→ {tree.deprels[there]} →"
+            up, down = ["←", tree.deprels[here], "←"], ["→", tree.deprels[there], "→"]
             if tree.heads[here] == there + 1:
-                parts += up, node
-            elif tree.heads[there] == here + 1:
-                parts += down, node
+                arc = up
             else:
-                parts += up, "ROOT", down, node
-        return " ".join(parts)
+                arc = down if tree.heads[there] == here + 1 else [*up, "ROOT", *down]
+            steps += [*((symbol, False) for symbol in arc), (node, True)]
+        return steps
 
     def _nodes(self) -> list[str]:
         example = self.example

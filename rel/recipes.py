@@ -20,17 +20,21 @@ RATES = {
     ALIASES["roberta-large"]: 1e-5,
     ALIASES["minilm"]: 2e-4,
 }
+# The paper's rate and Kim's batch size. The paper gives no number of epochs.
+CNN_SCHEDULE = Schedule(12, 50, 1e-3, warmup=0, clip=0, select="official")
 SMALL_DATA = 4_000  # examples; fewer get smaller batches and more epochs
 MIN_STEPS, MAX_EPOCHS = 300, 20
 
 
 def plan(config: Config, dataset: Dataset) -> tuple[Schedule, str | None]:
     """The schedule, and the split on which it selects a checkpoint: dev, test or None."""
-    shape = load_architecture(config.plm)
-    if config.recipe == "thesis":
-        schedule, split = _thesis(shape, dataset), "dev" if dataset.dev else "test"
+    split = "dev" if dataset.dev else "test" if config.recipe == "thesis" else None
+    if config.model == "cnn":
+        schedule = CNN_SCHEDULE
+    elif config.recipe == "thesis":
+        schedule = _thesis(load_architecture(config.plm), dataset)
     else:
-        schedule, split = _default(config, shape, dataset), "dev" if dataset.dev else None
+        schedule = _default(config, load_architecture(config.plm), dataset)
     if config.patience and not split:
         raise UserError("--patience needs a dev split; hold one out with --dev-fraction")
     schedule = overridden(schedule, config)

@@ -16,6 +16,7 @@ from rel.encoders import fill
 from rel.example import Example
 from rel.labels import Labels
 from rel.models.classifier import Classifier
+from rel.models.cnn import PathCnn
 from rel.models.rbert import RBert
 from rel.parsing import ParserRecord
 from rel.training.resume import CHECKPOINT
@@ -26,10 +27,13 @@ FORMAT = 1
 RECORD = "config.json"  # written first
 WEIGHTS = "weights.safetensors"
 PREDICTIONS = "predictions.txt"
+ANSWERS = "answers.json"  # for `report`
+FOLDS = "folds"
+VOCABULARIES = ("tokenizer.json", "spiece.model")
 PARSER = "parser"  # a copy of the parser, if it came from a folder
 RESULT = "result.json"  # written last: it marks a finished run
 
-MODELS = {"rbert": RBert}
+MODELS: dict[str, type[RBert | PathCnn]] = {"rbert": RBert, "cnn": PathCnn}
 
 # These say where things are or how they are computed, so a run may resume with other values.
 INCIDENTAL = {
@@ -38,6 +42,7 @@ INCIDENTAL = {
     "data_dir",
     "parser",
     "plm",
+    "embeddings",
     "device",
     "accumulation",
     "gradient_checkpointing",
@@ -91,8 +96,7 @@ def default_folder(config: Config, fingerprint: str) -> Path:
 
 
 @contextmanager
-def claimed(folder: Path, fingerprint: str) -> Iterator[None]:
-    """Hold the folder for one run. Another run's work, and files not ours, are left alone."""
+def locked(folder: Path) -> Iterator[None]:
     try:
         folder.mkdir(parents=True, exist_ok=True)
         lock = FileLock(folder / ".lock").acquire(blocking=False)
@@ -101,27 +105,21 @@ def claimed(folder: Path, fingerprint: str) -> Iterator[None]:
     except OSError as error:
         raise UserError(f"{folder}: cannot be a run folder: {error.strerror}") from None
     with lock:
-        advice = "choose another --out, or delete it"
-        if (folder / RECORD).exists():
-            has_work = any((folder / name).exists() for name in (CHECKPOINT, WEIGHTS, RESULT))
-            if read_record(folder).fingerprint != fingerprint and has_work:
-                raise UserError(f"{folder}: holds a run with other settings or data; {advice}")
-        elif any(
-            (folder / name).exists()
-            for name in (
-                CHECKPOINT,
-                WEIGHTS,
-                RESULT,
-                PREDICTIONS,
-                PARSER,
-                "tokenizer.json",
-                "spiece.model",
-            )
-        ):
-            raise UserError(f"{folder}: holds files that a run would overwrite; {advice}")
         for leftover in folder.glob(".*.partial"):  # of a killed run
             leftover.unlink()
         yield
+
+
+def check_ownership(folder: Path, fingerprint: str) -> None:
+    """Another run's work, and files that are not ours, are left alone."""
+    work = (CHECKPOINT, WEIGHTS, RESULT, PREDICTIONS, ANSWERS, FOLDS)
+    advice = "choose another --out, or delete it"
+    if (folder / RECORD).exists():
+        has_work = any((folder / name).exists() for name in work)
+        if read_record(folder).fingerprint != fingerprint and has_work:
+            raise UserError(f"{folder}: holds a run with other settings or data; {advice}")
+    elif any((folder / name).exists() for name in (*work, PARSER, *VOCABULARIES)):
+        raise UserError(f"{folder}: holds files that a run would overwrite; {advice}")
 
 
 def digest(value: object) -> str:

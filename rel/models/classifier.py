@@ -35,10 +35,10 @@ class Classifier(nn.Module, ABC):
         """Make ready for inference, at the cost of training and saving."""
         self.to(runtime.device).eval()
 
-    def loss(self, items: Sequence[tuple[Any, int]]) -> Tensor:
+    def loss(self, items: Sequence[tuple[Any, int]], weights: Tensor | None = None) -> Tensor:
         logits = self([features for features, _ in items])
         targets = torch.tensor([label for _, label in items], device=logits.device)
-        return F.cross_entropy(logits, targets, reduction="sum")
+        return F.cross_entropy(logits, targets, weights, reduction="sum")
 
     def probabilities(self, inputs: Sequence[Any], runtime: Runtime) -> Tensor:
         """[inputs, labels], on the CPU. Processes take turns at the batches, and all get all."""

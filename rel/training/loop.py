@@ -26,6 +26,10 @@ REPORT_EVERY = 10  # steps; reading the loss makes a GPU's queue run dry
 SAVING_SHARE = 0.1  # a checkpoint is not written if saving would take more of the time than this
 
 
+class NotFinite(UserError):
+    """Training has diverged."""
+
+
 def fit(
     model: nn.Module,
     items: Sequence[Any],
@@ -36,6 +40,7 @@ def fit(
     sizes: Sequence[int] | None = None,
     rate_scale: Callable[[str], float] | None = None,
     after_step: Callable[[], None] | None = None,
+    quiet: bool = False,
 ) -> History:
     """Train `model`, whose `loss(items)` is the sum over those items, and leave it as selected.
 
@@ -53,8 +58,10 @@ def fit(
     # Gradients that are summed over passes or processes stay in fp32.
     summed = schedule.accumulation > 1 or runtime.processes > 1
     lean = runtime.device.type == "cpu" and not summed
-    hidden = None if runtime.leads and log.isEnabledFor(logging.INFO) else True
-    bar = tqdm(desc="training", total=total, initial=history.step, disable=hidden, leave=False)
+    quiet = quiet or not runtime.leads
+    bar = tqdm(
+        desc="training", total=total, initial=history.step, disable=quiet or None, leave=False
+    )
 
     with reused_memory(), lean_gradients(model, runtime.dtype) if lean else nullcontext(), bar:
         backward = _Backward(model, optimiser, runtime)
@@ -89,8 +96,9 @@ def fit(
             history.curve.append(
                 {"step": history.step, "epoch": epoch + 1, "checkpoint": number} | figures
             )
-            bar.clear()
-            _report(history, figures, total, runtime)
+            if not quiet:
+                bar.clear()
+                _report(history, figures, total)
             if _keep_chosen(history, optimiser, schedule):
                 break
             if path and runtime.leads and history.step < total and time.time() >= next_save:
@@ -165,7 +173,7 @@ def _seed(name: str, device: torch.device) -> None:
 
 def _finite(loss: float, step: int) -> float:
     if not abs(loss) < float("inf"):
-        raise UserError(
+        raise NotFinite(
             f"the loss or its gradient is not finite by step {step}; "
             "try a lower --lr, or --precision fp32"
         )
@@ -182,12 +190,11 @@ def _validate(
     return figures
 
 
-def _report(history: History, figures: dict[str, float], total: int, runtime: Runtime) -> None:
-    if runtime.leads:
-        left = tqdm.format_interval(history.seconds / history.step * (total - history.step))
-        shown = ", ".join(f"{name} {value:.4g}" for name, value in figures.items())
-        epoch = history.curve[-1]["epoch"]
-        log.info("epoch %d, step %d/%d: %s (%s left)", epoch, history.step, total, shown, left)
+def _report(history: History, figures: dict[str, float], total: int) -> None:
+    left = tqdm.format_interval(history.seconds / history.step * (total - history.step))
+    shown = ", ".join(f"{name} {value:.4g}" for name, value in figures.items())
+    epoch = history.curve[-1]["epoch"]
+    log.info("epoch %d, step %d/%d: %s (%s left)", epoch, history.step, total, shown, left)
 
 
 def _keep_chosen(history: History, optimiser: Optimiser, schedule: Schedule) -> bool:

@@ -157,11 +157,9 @@ def test_one_tacred_run_gives_both_of_the_thesis_tables(tiny_xlnet, command, tmp
         "recipe": "thesis",
         "lr": 3e-3,
     }
-    status, out, _ = command(
-        parser=parser, markers="typed", epochs=5, out=tmp_path / "run", **flags
-    )
+    status, out, _ = command(parser=parser, out=tmp_path / "run", **flags)
     result = rel.load(tmp_path / "run").result
-    assert (status, len(result["curve"]), result["metric"]) == (0, 20, "tacred")
+    assert (status, len(result["curve"]), result["metric"]) == (0, 40, "tacred")
     assert result["early_stopping"]["selected"]["step"] <= result["selected"]["step"]
     assert result["official"] > 60
     assert "With early stopping" in out
@@ -180,7 +178,8 @@ def test_two_processes_give_the_weights_and_predictions_of_one(tmp_path, tiny_be
     script.write_text(
         "import rel.cli, rel.models.rbert as m\nm.DROPOUT = 0\nraise SystemExit(rel.cli.main())\n"
     )
-    flags = f"--data data --parser arc-standard --plm {plm} --epochs 3 --lr 1e-3 --precision fp32 --device cpu --json"
+    flags = "--data data --parser arc-standard --plm plm --epochs 3 --lr 1e-3 --json"
+    flags += " --precision fp32 --device cpu"
     launchers = {
         "one": "",
         "two": "-m torch.distributed.run --standalone --local-addr 127.0.0.1 --nproc-per-node 2",

@@ -1,0 +1,44 @@
+"""`--folds`: stratified cross-validation on the training split."""
+
+import logging
+import shutil
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from statistics import mean, stdev
+from typing import Any
+
+from rel.config import Config
+from rel.data.datasets import Dataset
+from rel.data.splits import stratified_folds
+from rel.evaluation import answer_records
+from rel.recipes import plan
+from rel.run_folder import FOLDS
+from rel.runtime import Runtime
+from rel.trainer import Trainer
+from weights.storage import read_json, write_json
+
+
+def fold_datasets(dataset: Dataset, config: Config) -> list[Dataset]:
+    folds = stratified_folds(dataset.train, config.folds, config.split_seed)
+    return [replace(dataset, train=train, test=held_out) for train, held_out in folds]
+
+
+def cross_validate(
+    config: Config, dataset: Dataset, runtime: Runtime, folder: Path
+) -> dict[str, Any]:
+    """Each fold's scores and answers go to `folds/N.json`, and a fold that is there is done."""
+    folds = []
+    for number, fold in enumerate(fold_datasets(dataset, config), 1):
+        path, progress = folder / FOLDS / f"{number}.json", folder / FOLDS / str(number)
+        if not runtime.once(path.exists):
+            trainer = Trainer(config, fold, runtime)
+            trainer.fit(*plan(config, fold), folder=progress, quiet=config.model == "cnn")
+            answers, scores = trainer.test()
+            record = {"scores": scores, "answers": answer_records(fold.test, answers)}
+            runtime.once(partial(write_json, path, record))
+            runtime.once(partial(shutil.rmtree, progress, ignore_errors=True))
+        folds.append(runtime.once(partial(read_json, path))["scores"])
+        logging.getLogger("rel").info("fold %d: %.2f", number, folds[-1]["official"])
+    scores = [fold["official"] for fold in folds]
+    return {"mean": mean(scores), "deviation": stdev(scores), "best": max(scores), "folds": folds}

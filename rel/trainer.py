@@ -1,0 +1,55 @@
+"""A fresh classifier with a data set encoded for it: what runs, folds and trials all train."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import torch
+
+from rel.config import Config
+from rel.data.datasets import Dataset
+from rel.evaluation import answer_all, score_answers
+from rel.example import Example
+from rel.labels import Answer, Labels
+from rel.models.classifier import Classifier
+from rel.run_folder import MODELS
+from rel.runtime import Runtime
+from rel.scoring import Scores
+from rel.training import History, Schedule, fit
+
+
+class Trainer:
+    def __init__(self, config: Config, dataset: Dataset, runtime: Runtime) -> None:
+        self.config, self.dataset, self.runtime = config, dataset, runtime
+        self.labels = Labels.of(dataset)
+        train = self.labels.as_read(dataset.train)
+        torch.manual_seed(config.seed)
+        self.network: Classifier = MODELS[config.model].create(config, train, self.labels.names)
+        targets = [self.labels.names.index(example.label) for example in train]
+        self.items = list(zip(self.network.encode(train), targets, strict=True))
+        self.inputs = {
+            split: self.network.encode(self.labels.as_read(getattr(dataset, split)))
+            for split in ("dev", "test")
+        }
+
+    def fit(
+        self, schedule: Schedule, selected_on: str | None, folder: Path | None, quiet: bool = False
+    ) -> History:
+        def validate() -> dict[str, float]:
+            _, scores = self.test(str(selected_on))
+            return {name: scores[name] for name in ("official", "accuracy")}
+
+        return fit(
+            self.network,
+            self.items,
+            schedule,
+            self.runtime,
+            validate if selected_on else None,
+            folder,
+            after_step=self.network.after_step,
+            quiet=quiet,
+        )
+
+    def test(self, split: str = "test") -> tuple[list[Answer], Scores]:
+        examples: Sequence[Example] = getattr(self.dataset, split)
+        answers = answer_all(self.network, self.labels, examples, self.inputs[split], self.runtime)
+        return answers, score_answers(examples, answers, self.dataset)

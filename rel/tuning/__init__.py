@@ -1,0 +1,1 @@
+"""`tune`: Bayesian optimisation of a classifier's settings."""

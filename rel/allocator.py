@@ -6,12 +6,13 @@ import platform
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+KERNEL_CACHES = ("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY")  # read at first use
 M_TRIM_THRESHOLD, M_MMAP_THRESHOLD, M_MMAP_MAX = -1, -3, -4  # from glibc's malloc.h
 
 
 def limit_kernel_caches() -> None:
     """Each packed batch has a new shape, and oneDNN would keep a gigabyte of kernels for them."""
-    for name in ("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY"):  # read at first use
+    for name in KERNEL_CACHES:
         os.environ.setdefault(name, "128")
 
 

@@ -102,6 +102,10 @@ def build_parser() -> Parser:
     flags.add_argument("--iterations", type=int, default=100, help="trials (default: 100)")
     json_flag(flags)
 
+    flags = command(commands.report)
+    flags.add_argument("runs", nargs="+", metavar="RUN", help="a run folder or a tuning folder")
+    flags.add_argument("--out", metavar="DIR", help="also write report.md and report.tex here")
+
     add_flags(command(commands.train_parser), ParserConfig)
     add_flags(command(commands.pretrain), PretrainConfig)
 

@@ -74,6 +74,13 @@ def score(flags: Namespace) -> None:
     print(_json(scores) if flags.json else format_scores(scores))
 
 
+def report(flags: Namespace) -> None:
+    """Compare finished runs in tables, beside the published figures."""
+    from rel import reports
+
+    print(reports.report(list(map(Path, flags.runs)), flags.out and Path(flags.out)), end="")
+
+
 def paths(flags: Namespace) -> None:
     """Print each row's shortest dependency path, or draw it."""
     from rel.data.datasets import all_examples

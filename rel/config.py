@@ -8,6 +8,7 @@ from rel.options import check_options, option, refuse_changed
 from weights.errors import UserError
 from weights.hub import ALIASES
 
+PRECISIONS = ("auto", "fp32", "bf16", "fp16", "int8")
 PARSERS = ("stanford", "hpsg", "lal", "arc-standard")
 RBERT_ONLY = ("markers", "recipe", "gradient_checkpointing")
 CNN_ONLY = (
@@ -43,10 +44,12 @@ class LoopConfig:
     gradient_checkpointing: bool = option(False, "recompute activations, to save memory")
     seed: int = option(0, "for fresh weights, order and dropout", least=0, most=2**32)
     device: str = option("auto", "auto, cpu, cuda or cuda:N")
-    precision: str = option("auto", "of matrix products", ("auto", "fp32", "bf16", "fp16"))
+    precision: str = option("auto", "of matrix products; int8 is not for training", PRECISIONS)
 
     def __post_init__(self) -> None:
         check_options(self)
+        if self.precision == "int8":
+            raise UserError("--precision int8 is for predict, evaluate, paths and parse")
 
 
 @dataclass(frozen=True, kw_only=True)

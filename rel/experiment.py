@@ -51,15 +51,18 @@ def run(config: Config) -> dict[str, Any]:
                 len(dataset.train), schedule.epochs, runtime.precision, runtime.device, folder,
             )  # fmt: skip
         history = trainer.fit(schedule, selected_on, folder)
-        weights = trainer.network.state_dict()
-        runtime.once(lambda: write_tensors(folder / run_folder.WEIGHTS, weights))
+        weights = folder / run_folder.WEIGHTS
+        runtime.once(lambda: write_tensors(weights, trainer.network.state_dict()))
 
+        early_stop = _early_stop(trainer, history, schedule)
+        # As `evaluate` will find it, to the last digit.
+        trainer.network.freeze(runtime)
         answers, scores = trainer.test()
         result = {
             **scores,
             "selected_on": selected_on,
             "selected": history.choose(schedule.select)[0],
-            **_early_stop(trainer, history, schedule),
+            **early_stop,
             "cross_validation": folds,
             "data": dataset.name,
             "examples": {split: len(getattr(dataset, split)) for split in ("train", "dev", "test")},
@@ -152,6 +155,8 @@ def _early_stop(trainer: Trainer, history: History, schedule: Schedule) -> dict[
     point, _ = history.choose(schedule.select, schedule.patience)
     trainer.network.load_state_dict(history.kept[int(point["step"])], strict=False)
     _, scores = trainer.test()
+    best, _ = history.choose(schedule.select)
+    trainer.network.load_state_dict(history.kept[int(best["step"])], strict=False)
     return {"early_stopping": {"selected": point, **scores}}
 
 

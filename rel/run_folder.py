@@ -5,33 +5,31 @@ import json
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import Any
 
 from filelock import FileLock, Timeout
 
 from rel.config import Config
 from rel.encoders import fill
 from rel.example import Example
-from rel.labels import Labels
 from rel.models.classifier import Classifier
 from rel.models.cnn import PathCnn
 from rel.models.rbert import RBert
-from rel.parsing import ParserRecord
+from rel.run_record import (
+    ANSWERS,
+    FOLDS,
+    PARSER,
+    PREDICTIONS,
+    RECORD,
+    RESULT,
+    VOCABULARIES,
+    WEIGHTS,
+    Record,
+    read_record,
+)
 from rel.training.resume import CHECKPOINT
-from weights.errors import UserError, located
-from weights.storage import read_json, read_tensors, write_json
-
-FORMAT = 1
-RECORD = "config.json"  # written first
-WEIGHTS = "weights.safetensors"
-PREDICTIONS = "predictions.txt"
-ANSWERS = "answers.json"  # for `report`
-FOLDS = "folds"
-VOCABULARIES = ("tokenizer.json", "spiece.model")
-PARSER = "parser"  # a copy of the parser, if it came from a folder
-RESULT = "result.json"  # written last: it marks a finished run
+from weights.errors import UserError
+from weights.storage import read_tensors
 
 MODELS: dict[str, type[RBert | PathCnn]] = {"rbert": RBert, "cnn": PathCnn}
 
@@ -47,37 +45,6 @@ INCIDENTAL = {
     "accumulation",
     "gradient_checkpointing",
 }
-
-
-@dataclass(frozen=True)
-class Record:
-    fingerprint: str  # of all that decides the result
-    config: Config
-    labels: Labels
-    parser: ParserRecord
-    network: dict[str, Any]
-    test_hash: str
-    file_hash: str | None  # of the data, if it was a single file
-    selected_on: str | None
-
-    def save(self, folder: Path) -> None:
-        write_json(folder / RECORD, {"format": FORMAT, **asdict(self)})
-
-
-def read_record(folder: Path) -> Record:
-    path = folder / RECORD
-    if not path.is_file():
-        raise UserError(f"{folder}: not a run folder, as it has no {RECORD}")
-    fields = read_json(path)
-    with located(path):
-        version = fields.pop("format", None) if isinstance(fields, dict) else None
-        if isinstance(version, int) and version > FORMAT:
-            raise UserError(f"its format is version {version}, newer than {FORMAT}; upgrade rel")
-        try:
-            parts = {"config": Config, "labels": Labels, "parser": ParserRecord}
-            return Record(**fields | {name: kind(**fields[name]) for name, kind in parts.items()})
-        except (KeyError, TypeError):
-            raise UserError("damaged, or not the config of a rel run") from None
 
 
 def read_network(folder: Path, record: Record) -> Classifier:

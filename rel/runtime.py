@@ -11,6 +11,7 @@ import torch
 from torch import distributed
 
 from rel.allocator import limit_kernel_caches
+from rel.config import PRECISIONS
 from weights.errors import UserError
 
 T = TypeVar("T")
@@ -29,15 +30,22 @@ class Runtime:
         limit_kernel_caches()
         chosen = _choose_device(device)
         precision = _native_precision(chosen) if precision == "auto" else precision
-        if precision not in DTYPES:
-            raise UserError(f"--precision {precision}: choose from auto, {', '.join(DTYPES)}")
+        if precision not in PRECISIONS:
+            raise UserError(f"--precision {precision}: choose from {', '.join(PRECISIONS)}")
+        if precision == "int8" and not (chosen.type == "cpu" and _cpu_has("avx512_vnni")):
+            raise UserError("--precision int8 needs --device cpu, on a CPU with AVX-512 VNNI")
         if distributed.is_available() and distributed.is_initialized():
             return cls(chosen, precision, distributed.get_rank(), distributed.get_world_size())
         return cls(chosen, precision)
 
     @property
     def dtype(self) -> torch.dtype:
-        return DTYPES[self.precision]
+        """Of activations. int8 is only for the encoder's matrix products."""
+        return DTYPES.get(self.precision) or DTYPES[_native_precision(self.device)]
+
+    @property
+    def has_native_bf16(self) -> bool:
+        return self.device.type == "cpu" and _native_precision(self.device) == "bf16"
 
     @property
     def leads(self) -> bool:
@@ -49,7 +57,7 @@ class Runtime:
         return Runtime(self.device, self.precision)
 
     def autocast(self) -> AbstractContextManager[Any]:
-        return torch.autocast(self.device.type, self.dtype, enabled=self.precision != "fp32")
+        return torch.autocast(self.device.type, self.dtype, enabled=self.dtype != torch.float32)
 
     def gather(self, value: T) -> list[T]:
         """Every process's value, by rank."""
@@ -106,5 +114,9 @@ def _native_precision(device: torch.device) -> str:
     if device.type == "cuda":
         return "bf16" if torch.cuda.is_bf16_supported(including_emulation=False) else "fp16"
     # Emulated bf16 is slower than fp32. oneDNN's own answer obeys ONEDNN_MAX_CPU_ISA.
-    native = torch.cpu.get_capabilities().get("avx512_bf16", False)
-    return "bf16" if native and torch.ops.mkldnn._is_mkldnn_bf16_supported() else "fp32"
+    native = _cpu_has("avx512_bf16") and torch.ops.mkldnn._is_mkldnn_bf16_supported()
+    return "bf16" if native else "fp32"
+
+
+def _cpu_has(instructions: str) -> bool:
+    return bool(torch.cpu.get_capabilities().get(instructions))

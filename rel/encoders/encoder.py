@@ -6,7 +6,6 @@ from typing import Any
 
 import torch
 from torch import Tensor, nn
-from torch.nn import functional as F
 from torch.utils.checkpoint import checkpoint
 
 from rel.encoders.dropout import Dropout
@@ -22,6 +21,7 @@ class Layer(nn.Module):
         self.out = nn.Linear(shape.width, shape.width, bias=attention_bias)
         self.attention_norm = nn.LayerNorm(shape.width, shape.norm_eps)
         self.up = nn.Linear(shape.width, shape.inner)
+        self.activation: nn.Module = nn.GELU(shape.gelu)
         self.down = nn.Linear(shape.inner, shape.width)
         self.output_norm = nn.LayerNorm(shape.width, shape.norm_eps)
         self.dropout = Dropout(shape.dropout)
@@ -40,7 +40,7 @@ class Layer(nn.Module):
 
     def finish(self, states: Tensor, attended: Tensor) -> Tensor:
         states = self.attention_norm(states + self.dropout(self.out(attended)))
-        inner = self.inner_dropout(F.gelu(self.up(states), approximate=self.gelu))
+        inner = self.inner_dropout(self.activation(self.up(states)))
         return self.output_norm(states + self.dropout(self.down(inner)))
 
 

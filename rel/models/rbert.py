@@ -12,7 +12,7 @@ from torch.nn import functional as F
 
 from rel.config import Config
 from rel.encoders import Encoder, Subwords, empty_encoder, load_encoder, load_subwords
-from rel.encoders.encoder import layer_products
+from rel.encoders.inference import freeze_layers
 from rel.example import Example
 from rel.models.classifier import Classifier
 from rel.models.marking import Marked, Marker
@@ -124,6 +124,5 @@ class RBert(Classifier):
             yield batch
 
     def freeze(self, runtime: Runtime) -> None:
-        for parameter in layer_products(self):
-            parameter.data = parameter.data.to(runtime.dtype)
+        freeze_layers(self, runtime)
         super().freeze(runtime)

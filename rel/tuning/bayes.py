@@ -78,10 +78,9 @@ def suggest(
 
     if len(tried) < RANDOM_TRIALS:
         return anywhere()
-    # Ranks, as normal scores: a few failed trials would otherwise flatten all the good ones.
     raw = torch.tensor(scores, dtype=torch.float64)
-    ranks = (raw[:, None] > raw).sum(1) + (raw[:, None] == raw).sum(1) / 2
-    process = GaussianProcess(located(tried), torch.special.ndtri(ranks.double() / len(scores)))
+    floored = raw.clamp(min=raw.quantile(0.2))  # a few failures would flatten all the good trials
+    process = GaussianProcess(located(tried), (floored - floored.mean()) / (floored.std() + 1e-9))
     leaders = [tried[index] for index in raw.argsort(descending=True, stable=True)[:3].tolist()]
     candidates = [near(chooser.choice(leaders)) if n % 2 else anywhere() for n in range(CANDIDATES)]
     candidates = [settings for settings in candidates if settings not in tried] or candidates

@@ -1,0 +1,57 @@
+"""A run folder's file names and its `config.json`, which can be read without torch."""
+
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+from rel.config import Config
+from rel.labels import Labels
+from rel.parsing import ParserRecord
+from weights.errors import UserError, located
+from weights.storage import read_json, write_json
+
+FORMAT = 1
+RECORD = "config.json"  # written first
+WEIGHTS = "weights.safetensors"
+PREDICTIONS = "predictions.txt"
+ANSWERS = "answers.json"  # for `report`
+FOLDS = "folds"
+VOCABULARIES = ("tokenizer.json", "spiece.model")
+PARSER = "parser"  # a copy of the parser, if it came from a folder
+RESULT = "result.json"  # written last: it marks a finished run
+TRIALS = "trials.json"  # of a tuning folder, beside the run folder of its best trial
+
+
+@dataclass(frozen=True)
+class Record:
+    fingerprint: str  # of all that decides the result
+    config: Config
+    labels: Labels
+    parser: ParserRecord
+    network: dict[str, Any]
+    test_hash: str
+    file_hash: str | None  # of the data, if it was a single file
+    selected_on: str | None
+
+    def save(self, folder: Path) -> None:
+        write_json(folder / RECORD, {"format": FORMAT, **asdict(self)})
+
+
+def read_record(folder: Path) -> Record:
+    path = folder / RECORD
+    if not path.is_file():
+        raise UserError(f"{folder}: not a run folder, as it has no {RECORD}")
+    fields = read_json(path)
+    with located(path):
+        version = fields.pop("format", None) if isinstance(fields, dict) else None
+        if isinstance(version, int) and version > FORMAT:
+            raise UserError(f"its format is version {version}, newer than {FORMAT}; upgrade rel")
+        try:
+            parts = {"config": Config, "labels": Labels, "parser": ParserRecord}
+            return Record(**fields | {name: kind(**fields[name]) for name, kind in parts.items()})
+        except (KeyError, TypeError):
+            raise UserError("damaged, or not the config of a rel run") from None
+
+
+def best_trial(trials: list[dict[str, Any]]) -> dict[str, Any] | None:
+    return max((t for t in trials if t["complete"]), key=lambda t: t["score"], default=None)

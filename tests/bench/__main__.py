@@ -1,0 +1,59 @@
+"""`make bench`: rel and its peers, interleaved in one run. Prints Markdown."""
+
+import argparse
+import tempfile
+from pathlib import Path
+
+SUITES = ("training", "xlnet", "prediction", "parsing", "cnn", "interfaces")
+EXTRA_SUITES = ("stream", "gpu")
+
+
+def run(suite, folder, rounds):
+    from tests.bench import cnn, interfaces, parsing, prediction, training
+    from tests.bench.materials import random_encoder
+
+    def train_random(alias):
+        title = f"Training {alias} on SemEval-2010, with random weights"
+        training.compare(random_encoder(alias, folder / alias), title, rounds, all_peers=False)
+
+    match suite:
+        case "training":
+            training.compare(
+                "bert-base", "Training bert-base on SemEval-2010", rounds, all_peers=True
+            )
+        case "xlnet":
+            train_random("xlnet-base")
+        case "gpu":
+            train_random("bert-large")
+            train_random("xlnet-large")
+        case "prediction":
+            prediction.compare(folder, rounds)
+        case "parsing":
+            parsing.compare(folder, rounds)
+        case "cnn":
+            cnn.compare(rounds)
+        case "interfaces":
+            interfaces.measure(folder, (1, 2_000))
+        case "stream":
+            interfaces.measure(folder, (20_000, 200_000))
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("suites", nargs="*", help=f"by default {SUITES}; also {EXTRA_SUITES}")
+    parser.add_argument("--rounds", type=int, default=3)
+    flags = parser.parse_args()
+    if unknown := set(flags.suites) - {*SUITES, *EXTRA_SUITES}:
+        parser.error(f"no such suite: {', '.join(unknown)}")
+
+    from rel.environment import describe_environment
+    from rel.runtime import Runtime
+
+    print(describe_environment(Runtime.choose()))
+    for suite in flags.suites or SUITES:
+        with tempfile.TemporaryDirectory() as folder:
+            run(suite, Path(folder), flags.rounds)
+
+
+if __name__ == "__main__":
+    main()

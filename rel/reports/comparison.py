@@ -1,0 +1,86 @@
+"""The tables for any runs: each configuration's score, and what the path gains."""
+
+from bisect import bisect_left
+from collections.abc import Sequence
+
+from rel.reports.bootstrap import RESAMPLES, paired_gain
+from rel.reports.groups import Group, as_typed, baseline_of, without
+from rel.reports.runs import Item
+from rel.reports.table import NOT_RUN, NOTHING, Table, figure
+from rel.summary import SELECTED_ON_TEST
+
+BREAKDOWNS = {
+    "words": "sentence length, in words",
+    "distance": "the number of words between the entities",
+}
+
+
+def comparison_tables(groups: Sequence[Group]) -> list[Table]:
+    first = groups[0].runs[0]
+    shared = {n: v for n, v in groups[0].flags.items() if all(g.flags.get(n) == v for g in groups)}
+    names = {group: _names(group, shared) for group in groups}
+    baselines = {group: base for group in groups if (base := baseline_of(group, groups))}
+    rows = [
+        [
+            *names[group],
+            str(len(group.runs)),
+            figure(group.scores) + _mark(group),
+            _gain(group, baselines[group], range(len(first.answers)))
+            if group in baselines
+            else (f"baseline {NOT_RUN}" if group.has_path else NOTHING),
+        ]
+        for group in groups
+    ]
+    marked = [f"† Checkpoint {SELECTED_ON_TEST}."] if any(g.on_test for g in groups) else []
+    notes = [
+        f"{len(first.answers):,} test examples, scored by the {first.result['metric']} metric; "
+        "± is the standard deviation over seeds.",
+        *([f"Every run: {as_typed(shared)}"] if shared else []),
+        "The baseline has the same settings and --parser none. The interval is a paired "
+        f"bootstrap of {RESAMPLES:,} resamples of the test set; it holds the trained models "
+        "fixed, so it leaves out the spread between seeds.",
+        *marked,
+    ]
+    header = ["Settings", "Parser", "Seeds", "Official score", "Gain (95% interval)"]
+    tables = [Table("Test scores", header, rows, notes)]
+    for measure, title in BREAKDOWNS.items() if baselines else ():
+        parts = _quartiles(first.answers, measure)
+        rows = [
+            [*names[group], *(_gain(group, baseline, part) for part in parts.values())]
+            for group, baseline in baselines.items()
+        ]
+        notes = ["Quartiles of the test set, each scored alone, with 95% intervals.", *marked]
+        tables.append(Table(f"The path's gain by {title}", [*header[:2], *parts], rows, notes))
+    return tables
+
+
+def _names(group: Group, shared: dict[str, object]) -> list[str]:
+    settings = as_typed(without(group.flags, shared)) + (" (tuned)" if group.tuned else "")
+    scheme = f", {group.parser.scheme}" if group.parser.scheme else ""
+    return [settings or NOTHING, group.parser_name + scheme]
+
+
+def _mark(group: Group) -> str:
+    return " †" if group.on_test else ""
+
+
+def _gain(group: Group, baseline: Group, part: Sequence[int]) -> str:
+    ours, theirs = ([[r.answers[i] for i in part] for r in g.runs] for g in (group, baseline))
+    result = group.runs[0].result
+    gain = paired_gain(ours, theirs, result["metric"], result["negative"])
+    return "{:+z.2f} ({:+z.2f} to {:+z.2f})".format(*gain) + _mark(group) if gain else NOTHING
+
+
+def _quartiles(items: Sequence[Item], measure: str) -> dict[str, list[int]]:
+    """Each part's heading and its examples' indices. Equal values stay together."""
+    values = [getattr(item, measure) for item in items]
+    ordered = sorted(values)
+    limits = [ordered[(len(ordered) - 1) * quarter // 4] for quarter in (1, 2, 3)]
+    parts: list[list[int]] = [[], [], [], []]
+    for index, value in enumerate(values):
+        parts[bisect_left(limits, value)].append(index)
+    headed = {}
+    for part in filter(None, parts):
+        low, high = min(values[i] for i in part), max(values[i] for i in part)
+        headed[f"{low}{f'–{high}' if high > low else ''} (n = {len(part):,})"] = part
+    return headed

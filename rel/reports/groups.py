@@ -1,0 +1,117 @@
+"""Configurations: the runs that differ only in their seed."""
+
+import os
+from collections import defaultdict
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import asdict, dataclass
+from itertools import pairwise
+from typing import Any
+
+from rel.config import Config
+from rel.data.sources import NAMED_SETS
+from rel.options import flag_of
+from rel.parsing import ParserRecord
+from rel.reports.runs import Run
+from weights.errors import UserError
+from weights.hub import ALIASES
+
+Flags = Mapping[str, Any]
+
+PATH_FLAGS = ("path", "collapse_entities", "lang")  # without a parser they have no effect
+# Places and ways of computing, and two flags that the parser's record states better.
+UNNAMED = (
+    *("seed", "out", "data_dir", "device", "accumulation", "gradient_checkpointing"),
+    *("parser", "scheme"),
+)
+ALIAS_OF = {repository: alias for alias, repository in ALIASES.items()}
+
+
+@dataclass(frozen=True, eq=False)
+class Group:
+    flags: Flags  # data and plm, and every other setting that is not at its default
+    parser: ParserRecord
+    parser_name: str  # its description, made unique if two parsers share one
+    runs: Sequence[Run]  # in order of seed
+
+    @property
+    def has_path(self) -> bool:
+        return self.parser.name != "none"
+
+    @property
+    def tuned(self) -> bool:
+        return self.runs[0].trials > 0
+
+    @property
+    def on_test(self) -> bool:
+        return self.runs[0].record.selected_on == "test"
+
+    @property
+    def scores(self) -> list[float]:
+        return [run.result["official"] for run in self.runs]
+
+
+def group_runs(runs: Sequence[Run]) -> list[Group]:
+    """In the order of the arguments."""
+    members = defaultdict(list)
+    identities = defaultdict(set)
+    for run in runs:
+        parser = run.record.parser
+        members[tuple(_flags(run).items()), parser, run.trials > 0].append(run)
+        identities[parser.description].add(parser.identity)
+    groups = []
+    for (flags, parser, _), seeds in members.items():
+        seeds.sort(key=lambda run: run.record.config.seed)
+        for first, second in pairwise(seeds):
+            if first.folder.samefile(second.folder):
+                raise UserError(f"{second.folder}: this run is given twice")
+            if first.record.config.seed == second.record.config.seed:
+                raise UserError(
+                    f"{first.folder} and {second.folder}: the same settings and the same seed, "
+                    "which would count twice; give one of them"
+                )
+        name = parser.description
+        if len(identities[name]) > 1:
+            name += f" {parser.identity!s:.8}"
+        groups.append(Group(dict(flags), parser, name, seeds))
+    return groups
+
+
+def baseline_of(group: Group, groups: Sequence[Group]) -> Group | None:
+    """The same settings with `--parser none`."""
+    wanted = without(group.flags, PATH_FLAGS)
+    return next(
+        (g for g in groups if group.has_path and not g.has_path and g.flags == wanted), None
+    )
+
+
+def without(flags: Flags, names: Collection[str]) -> dict[str, Any]:
+    return {name: value for name, value in flags.items() if name not in names}
+
+
+def as_typed(flags: Flags) -> str:
+    return " ".join(
+        flag_of(name if value else f"no_{name}")
+        if isinstance(value, bool)
+        else f"{flag_of(name)} {value}"
+        for name, value in flags.items()
+    )
+
+
+def _flags(run: Run) -> dict[str, Any]:
+    config, parser = run.record.config, run.record.parser.name
+    # Some defaults follow the model and the kind of parser; a parser's folder may be gone.
+    usual = Config(data="", model=config.model, parser="lal" if parser == "folder" else parser)
+    defaults = asdict(usual) | {"model": Config.model}
+    changed = {name: value for name, value in asdict(config).items() if value != defaults[name]}
+    named = config.data.lower() in NAMED_SETS
+    always = {
+        "data": run.result["data"] if named else _tidied(config.data, NAMED_SETS),
+        "plm": ALIAS_OF.get(config.plm, _tidied(config.plm, ALIASES)),
+    }
+    return always | without(changed, (*always, *UNNAMED, *(PATH_FLAGS if parser == "none" else ())))
+
+
+def _tidied(path: str, names: Collection[str]) -> str:
+    """`./data/` is `data`, but a folder `./bert-base` must not pass for the encoder."""
+    tidy = os.path.normpath(path)
+    return path if tidy in names else tidy

@@ -1,0 +1,107 @@
+"""Finished runs as a report reads them, checked to be comparable."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from rel.run_record import ANSWERS, FOLDS, RESULT, TRIALS, Record, best_trial, read_record
+from rel.scoring import Scores
+from weights.errors import UserError
+from weights.storage import read_json
+
+RESULT_KEYS = ("official", "metric", "negative", "accuracy", "micro", "selected", "data")
+
+
+class Item(NamedTuple):
+    """One example and a run's answer, as `answer_records` wrote them."""
+
+    id: str
+    gold: str
+    predicted: str
+    words: int
+    distance: int
+    text: str
+    path: str | None
+
+
+@dataclass(frozen=True)
+class Run:
+    folder: Path
+    record: Record
+    result: dict[str, Any]
+    answers: list[Item]  # of the test set
+    folds: list[Scores]
+    trials: int  # of the search that chose its settings, or 0
+
+    def held_out_answers(self) -> list[Item]:
+        """Each training example's answer, from the fold that held it out."""
+        answers = []
+        for number in range(1, len(self.folds) + 1):
+            with _reading(self.folder / FOLDS / f"{number}.json") as fold:
+                answers += [Item(**row) for row in fold["answers"]]
+        return answers
+
+
+def read_runs(folders: Sequence[Path]) -> list[Run]:
+    runs = [_read_run(_best_of(f) if (f / TRIALS).is_file() else f) for f in folders]
+    first = _shared_facts(runs[0])
+    for run in runs[1:]:
+        for name, value in _shared_facts(run).items():
+            if value != first[name]:
+                raise UserError(
+                    f"{run.folder} and {runs[0].folder}: their {name} differ, so their scores "
+                    "cannot be compared; report them apart"
+                )
+    return runs
+
+
+def _shared_facts(run: Run) -> dict[str, object]:
+    return {
+        "test sets": (run.record.test_hash, [(item.id, item.gold) for item in run.answers]),
+        "labels": (sorted(run.record.labels.names), run.result["negative"]),
+        "metrics": run.result["metric"],
+    }
+
+
+def _best_of(search: Path) -> Path:
+    with _reading(search / TRIALS) as stored:
+        best = best_trial(stored["trials"])
+    folder = best and search / f"trial-{stored['trials'].index(best) + 1}"
+    if not folder or not (folder / RESULT).exists():
+        raise UserError(
+            f"{search}: this search has not finished; repeat its command to resume it, "
+            f"or end it with --iterations {len(stored['trials'])}"
+        )
+    return folder
+
+
+def _read_run(folder: Path) -> Run:
+    if not folder.is_dir():
+        raise UserError(f"{folder}: no such folder")
+    record = read_record(folder)
+    if not (folder / RESULT).exists():
+        raise UserError(f"{folder}: this run has not finished; repeat its command to resume it")
+    with _reading(folder / RESULT) as result:
+        if missing := [key for key in RESULT_KEYS if key not in result]:
+            raise UserError(f"{folder / RESULT}: damaged: it has no `{missing[0]}`")
+        size = result["examples"]["test"]
+        folds = result["cross_validation"]["folds"] if record.config.folds else []
+    with _reading(folder / ANSWERS) as rows:
+        answers = [Item(**row) for row in rows]
+    if len(answers) != size:
+        raise UserError(f"{folder / ANSWERS}: damaged: {len(answers)} answers to {size} examples")
+    trials, place = 0, folder.resolve()
+    if place.name.startswith("trial-") and (place.parent / TRIALS).is_file():
+        with _reading(place.parent / TRIALS) as stored:
+            trials = len(stored["trials"])
+    return Run(folder, record, result, answers, folds, trials)
+
+
+@contextmanager
+def _reading(path: Path) -> Iterator[Any]:
+    try:
+        yield read_json(path)
+    except (KeyError, TypeError):
+        raise UserError(f"{path}: damaged, or not written by rel") from None

@@ -166,7 +166,7 @@ def _ablated(study: Study) -> Table:
         ),
         "one channel": (study.runs("sb", channels=1), "worse; no figure"),
     }
-    rows = []
+    rows: list[list[str]] = []
     for name, (runs, printed) in variants.items():
         row = [name]
         for read in (_fold_mean, _test):

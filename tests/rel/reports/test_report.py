@@ -1,0 +1,105 @@
+import json
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+from statistics import fmean, stdev
+
+import pytest
+
+import rel
+from rel.reports import report
+from tests.rel.reports.made_up import cells, official, write_run
+from weights.storage import read_json, write_json
+
+
+def test_seeds_are_grouped_and_compared_with_their_own_baseline(tmp_path):
+    missed = [range(50, 60), range(55, 60)]
+    text = report(
+        [
+            write_run(tmp_path / "a", range(45, 60), parser="none", scheme="sb"),
+            write_run(tmp_path / "b", missed[0], path="labelled", device="cpu"),
+            write_run(tmp_path / "c", missed[1], path="labelled", seed=1),
+            write_run(tmp_path / "d", origin="authors'", lr=0.1),
+        ]
+    )
+    base, ours = official("micro", range(45, 60)), [official("micro", m) for m in missed]
+    none, lal, other = cells(text, "Test scores")
+    assert none == ["–", "none", "1", f"{base:.2f}", "–"]
+    assert lal[:3] == ["--path labelled", "lal (shipped weights), sb", "2"]
+    assert lal[3] == f"{fmean(ours):.2f} ± {stdev(ours):.2f}"
+    assert lal[4].startswith(f"{fmean(ours) - base:+.2f} (+")
+    assert other == ["--lr 0.1", "lal (authors' weights), sb", "1", "100.00", "baseline not run"]
+    assert "†" not in text and "Table" not in text
+
+    # Only the longest quarter of the sentences has errors.
+    [lengths] = cells(text, "sentence length")
+    assert lengths[2:5] == ["+0.00 (+0.00 to +0.00)"] * 3 and float(lengths[5].split()[0]) > 40
+    assert "50–64 (n = 15)" in text and "| 0 (n = 30)" in text and "| 1 (n = 30)" in text
+
+
+def test_other_weights_are_another_configuration(tmp_path):
+    text = report([write_run(tmp_path / name, identity=name) for name in ("abc", "def")])
+    assert [row[1] for row in cells(text, "Test scores")] == [
+        f"lal (shipped weights) {name}, sb" for name in ("abc", "def")
+    ]
+
+
+def edit(path, change):
+    write_json(path, change(read_json(path)))
+
+
+@pytest.mark.parametrize(
+    ("file", "change", "message"),
+    [
+        ("config.json", lambda x: x | {"test_hash": "x"}, "their test sets differ"),
+        ("config.json", lambda x: x | {"labels": x["labels"] | {"names": []}}, "labels differ"),
+        ("result.json", lambda x: x | {"metric": "tacred"}, "their metrics differ"),
+        ("config.json", lambda x: x | {"config": x["config"] | {"seed": 0}}, "the same seed"),
+        ("result.json", None, "has not finished"),
+        ("config.json", None, "not a run folder"),
+        ("answers.json", None, "answers.json: No such file"),
+        ("result.json", lambda x: {}, "result.json: damaged"),
+        ("answers.json", lambda x: x[1:], "59 answers to 60 examples"),
+        ("answers.json", lambda x: [1], "answers.json: damaged"),
+    ],
+)
+def test_unusable_runs_are_refused(tmp_path, command, file, change, message):
+    good, bad = write_run(tmp_path / "good"), write_run(tmp_path / "bad", seed=1)
+    edit(bad / file, change) if change else (bad / file).unlink()
+    status, output, error = command("report", good, bad, out=tmp_path / "out")
+    assert (status, output) == (2, "") and message in error and str(bad) in error
+    assert not (tmp_path / "out").exists()
+
+
+def test_repeated_missing_and_unfinished_folders(tmp_path, command):
+    run = write_run(tmp_path / "a")
+    assert "given twice" in command("report", run, run / ".." / "a")[2]
+    assert "no such folder" in command("report", tmp_path / "b")[2]
+    write_json(tmp_path / "trials.json", {"trials": [{"complete": True, "score": 1}]})
+    assert "search has not finished" in command("report", tmp_path)[2]
+
+
+def test_report_does_not_import_torch(tmp_path):
+    runs = [str(write_run(tmp_path / parser, parser=parser)) for parser in ("none", "lal")]
+    code = (
+        f"import sys, rel.cli; assert rel.cli.main(['report', *{runs}]) == 0; "
+        "assert 'torch' not in sys.modules"
+    )
+    root = Path(rel.__file__).parent.parent
+    subprocess.run([sys.executable, "-c", code], check=True, cwd=root, capture_output=True)
+
+
+def test_real_runs_need_only_their_json(tmp_path, command, toy_run, toy_data, toy_settings):
+    shutil.copytree(toy_run, path := tmp_path / "path")
+    baseline = rel.train(toy_data, out=tmp_path / "none", **toy_settings | {"parser": "none"})
+    for file in tmp_path.glob("*/*"):
+        if file.name not in ("config.json", "result.json", "answers.json"):
+            file.unlink()
+    status, output, _ = command("report", baseline.folder, path, out=tmp_path / "out")
+    ours = json.loads((path / "result.json").read_text())["official"]
+    row = cells(output, "Test scores")[1]
+    assert status == 0 and row[1:4] == ["given (heads in the data), ud", "1", f"{ours:.2f}"]
+    assert row[4].startswith(f"{ours - baseline.result['official']:+.2f} (")
+    assert (tmp_path / "out/report.md").read_text(encoding="utf-8") == output
+    assert f"& {ours:.2f} &" in (tmp_path / "out/report.tex").read_text(encoding="utf-8")

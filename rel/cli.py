@@ -116,18 +116,22 @@ def build_parser() -> Parser:
     return parser
 
 
+def parse_arguments(arguments: Sequence[str]) -> argparse.Namespace:
+    """Flags with no command before them mean `train`."""
+    arguments = list(arguments) or ["--help"]
+    if arguments[0].startswith("-") and arguments[0] not in ("-h", "--help", "--version"):
+        arguments.insert(0, "train")
+    return build_parser().parse_args(arguments)
+
+
 def main(arguments: Sequence[str] | None = None) -> int:
-    arguments = list(sys.argv[1:] if arguments is None else arguments) or ["--help"]
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", newline="")  # whatever the locale
     log = logging.getLogger("rel")
     log.handlers, log.propagate = [logging.StreamHandler()], False
     log.setLevel(logging.INFO if commands.leads() else logging.ERROR)
-    parser = build_parser()
-    if arguments[0].startswith("-") and arguments[0] not in ("-h", "--help", "--version"):
-        arguments.insert(0, "train")
     try:
-        options = parser.parse_args(arguments)
+        options = parse_arguments(sys.argv[1:] if arguments is None else arguments)
         options.run(options)
         sys.stdout.flush()
     except UserError as error:

@@ -40,5 +40,10 @@ def cross_validate(
             runtime.once(partial(shutil.rmtree, progress, ignore_errors=True))
         folds.append(runtime.once(partial(read_json, path))["scores"])
         logging.getLogger("rel").info("fold %d: %.2f", number, folds[-1]["official"])
-    scores = [fold["official"] for fold in folds]
-    return {"mean": mean(scores), "deviation": stdev(scores), "best": max(scores), "folds": folds}
+    figures = [scores["official"] for scores in folds]
+    return {
+        "mean": mean(figures),
+        "deviation": stdev(figures),
+        "best": max(figures),
+        "folds": folds,
+    }

@@ -43,7 +43,7 @@ class Model:
         self.folder = Path(folder)
         self.record = run_folder.read_record(self.folder)
         self.runtime = Runtime.choose(device, precision).alone()
-        self._parser, self._scheme = parser and os.fspath(parser), scheme
+        self._parser, self._scheme = os.fspath(parser) if parser else None, scheme
 
     @property
     def labels(self) -> list[str]:
@@ -73,7 +73,7 @@ class Model:
     ) -> Iterator[Prediction]:
         """`predict`, lazily and in constant memory."""
         if isinstance(rows, str | Mapping):
-            rows = [rows]  # type: ignore[list-item]
+            rows = [rows]
         parsed = (parse_row(row, f"row {n}", str(n)) for n, row in enumerate(rows, 1))
         for predictions in self.predict_chunks(chunked(parsed, CHUNK), PredictOptions(**options)):
             yield from predictions

@@ -55,15 +55,13 @@ class PairFinder:
     def _with_entities(self, rows: Sequence[Row]) -> Iterator[Row]:
         if self.source.parser:  # prediction uses the parser that training used
             rows = [replace(row, tree=None) if row.tree else row for row in rows]
-        for unmarked, run in groupby(
-            rows, lambda row: isinstance(row, Passage) and row.entities is None
-        ):
+        for unmarked, run in groupby(rows, _is_unmarked):
             if unmarked and self.phrase_parser:
                 yield from self._phrase_pairs(run)
             elif unmarked and self.terms:
-                yield from (
-                    replace(row, entities=self.terms.find(row.text, row.tokens)) for row in run
-                )  # type: ignore[call-arg]
+                for row in run:
+                    found = self.terms.find(row.text, row.tokens)
+                    yield Passage(row.id, row.text, found, None, row.where, row.tokens, row.tree)
             else:
                 yield from run
 
@@ -92,6 +90,10 @@ class PairFinder:
                 found = replace(sentence, entities=entities, tree=tree_kept, tokens=words)
                 for pair in self._expanded(found):
                     yield replace(pair, tokens=sentence.tokens, offset=offset)
+
+
+def _is_unmarked(row: Row) -> bool:
+    return isinstance(row, Passage) and row.entities is None
 
 
 def _sentences(row: Row) -> Iterator[tuple[Passage, int, Sequence[str]]]:

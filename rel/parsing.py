@@ -148,7 +148,7 @@ class TreeSource:
         ]
 
     def _settle_scheme(self, trees: list[Tree]) -> None:
-        expected = self._trained and ("ud" if self.asked_scheme else self._trained.scheme)
+        expected = self._trained.scheme if self._trained and not self.asked_scheme else None
         native = detect_scheme(trees, expected)
         scheme = _checked_scheme(native, self.asked_scheme, self.record.description)
         self.record = replace(self.record, native_scheme=native, scheme=scheme)

@@ -103,7 +103,7 @@ def _choose_device(name: str) -> torch.device:
         return torch.device("cpu")
     if kind != "cuda" or not (number == "" or number.isdecimal()):
         raise UserError(f"--device {name}: choose from auto, cpu, cuda and cuda:N")
-    index = int(number or os.environ.get("LOCAL_RANK", 0))
+    index = int(number or os.environ.get("LOCAL_RANK", "0"))
     if index >= torch.cuda.device_count():
         raise UserError(f"--device {name}: torch finds {torch.cuda.device_count()} CUDA devices")
     torch.cuda.set_device(index)

@@ -3,16 +3,12 @@
 from collections.abc import Mapping
 from pathlib import Path
 
+from parsers.tokeniser import PENN_SPELLINGS
 from rel.data.fields import as_integer, as_list
 from weights.errors import UserError
 from weights.storage import read_json
 
-_BRACKETS = {"-LRB-": "(", "-RRB-": ")", "-LSB-": "[", "-RSB-": "]", "-LCB-": "{", "-RCB-": "}"}
-_ESCAPES = (
-    _BRACKETS
-    | {escape.lower(): bracket for escape, bracket in _BRACKETS.items()}
-    | {"``": '"', "''": '"', "`": "'"}
-)
+_ESCAPES = PENN_SPELLINGS | {e.lower(): plain for e, plain in PENN_SPELLINGS.items()} | {"`": "'"}
 
 
 def as_row(record: Mapping) -> dict[str, object]:

@@ -17,7 +17,7 @@ class PrepackedLinear(nn.Module):
         weight = linear.weight.detach().bfloat16()
         self.weight = torch.ops.mkldnn._reorder_linear_weight(weight, LAYOUT_ROWS)
         self.bias = None if linear.bias is None else linear.bias.detach().bfloat16()
-        self.then = ("gelu", [], gelu) if gelu else ("none", [], "")
+        self.then: tuple[str, list[float], str] = ("gelu", [], gelu) if gelu else ("none", [], "")
 
     def forward(self, values: Tensor) -> Tensor:
         return torch.ops.mkldnn._linear_pointwise(

@@ -27,6 +27,8 @@ class Optimiser:
     ) -> None:
         self.schedule = schedule
         self.parameters = {n: p for n, p in model.named_parameters() if p.requires_grad}
+        for parameter in self.parameters.values():  # lets go of the checkpoint's mapped file
+            parameter.data = parameter.data.clone()
         self.weights = {name: parameter.data for name, parameter in self.parameters.items()}
         self.means = {name: torch.zeros_like(weight) for name, weight in self.weights.items()}
         self.squares = {name: torch.zeros_like(weight) for name, weight in self.weights.items()}

@@ -1,6 +1,7 @@
 import json
 import math
 import random
+import statistics
 
 import pytest
 import torch
@@ -33,20 +34,24 @@ def test_expected_improvement_equals_its_sampled_value():
     )
 
 
-@pytest.mark.parametrize("seed", range(4))
-def test_it_beats_random_search_on_the_branin_function(seed):
-    def gain(x, y):  # its maximum is -0.398
+def test_it_beats_random_search_on_the_branin_function():
+    def gain(x, y):  # its maximum is 0
         valley = (y - 5.1 / (4 * math.pi**2) * x**2 + 5 / math.pi * x - 6) ** 2
-        return -(valley + 10 * (1 - 1 / (8 * math.pi)) * math.cos(x) + 10)
+        return 0.397887 - (valley + 10 * (1 - 1 / (8 * math.pi)) * math.cos(x) + 10)
 
-    space, tried, chooser = {"x": Range(-5, 10), "y": Range(0, 15)}, [], random.Random(seed)
-    for _ in range(25):
-        tried.append(suggest(space, tried, [gain(**settings) for settings in tried], seed))
-    searches = [
-        max(gain(chooser.uniform(-5, 10), chooser.uniform(0, 15)) for _ in range(25))
-        for _ in range(100)
-    ]
-    assert max(gain(**settings) for settings in tried) > sorted(searches)[80]
+    def searched(seed):
+        space, tried = {"x": Range(-5, 10), "y": Range(0, 15)}, []
+        for _ in range(25):
+            tried.append(suggest(space, tried, [gain(**settings) for settings in tried], seed))
+        return max(gain(**settings) for settings in tried)
+
+    def at_random(seed):
+        chooser = random.Random(seed)
+        return max(gain(chooser.uniform(-5, 10), chooser.uniform(0, 15)) for _ in range(25))
+
+    ours, theirs = list(map(searched, range(5))), list(map(at_random, range(200)))
+    assert min(ours) > statistics.median(theirs)
+    assert statistics.mean(ours) > statistics.mean(theirs) / 5
 
 
 def test_the_filter_sizes_are_those_of_the_paper():

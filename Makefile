@@ -3,7 +3,7 @@ BIN := .venv/bin
 READY := .venv/ready
 REL := $(BIN)/python run.py
 
-.PHONY: run test test-slow bench parsers
+.PHONY: run test test-slow bench reproduce-tables parsers
 
 # Train on the sample, print its score, and predict a few of its test sentences.
 run: $(READY)
@@ -23,6 +23,10 @@ test-slow: $(READY)
 # SUITES narrows it, as in `make bench SUITES="training cnn"`.
 bench: $(READY)
 	$(BIN)/python -m tests.bench $(SUITES)
+
+# Both papers' runs, tables and figures. docs/reproduction.md has the variables, such as DRY=1.
+reproduce-tables: $(READY)
+	@$(BIN)/python -m rel.reproduction
 
 $(READY): requirements.txt
 	$(PYTHON) -m venv .venv

@@ -41,7 +41,7 @@ def build_parser() -> Parser:
 
     def model_command(run: Callable[[argparse.Namespace], None]) -> Parser:
         flags = command(run)
-        flags.add_argument("model", help="a run folder")
+        flags.add_argument("model", nargs="+", help="a run folder, or several as an ensemble")
         flags.add_argument("--parser", help="in place of the parser that training used")
         add_flags(flags, Config, ("scheme", *RUNTIME_FLAGS))
         return flags

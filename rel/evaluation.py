@@ -5,27 +5,11 @@ from typing import Any
 
 from rel.data.datasets import Dataset
 from rel.example import Example
-from rel.labels import Answer, Labels
-from rel.models.classifier import Classifier
+from rel.labels import Answer
 from rel.paths import find_path
-from rel.runtime import Runtime
 from rel.scoring import Scores, score
-from rel.training.loop import NotFinite
 
 NO_ANSWER = "(no answer)"
-
-
-def answer_all(
-    network: Classifier,
-    labels: Labels,
-    examples: Sequence[Example],
-    inputs: Sequence[Any],
-    runtime: Runtime,
-) -> list[Answer]:
-    probabilities = network.probabilities(inputs, runtime)
-    if not probabilities.isfinite().all():
-        raise NotFinite("the model's output is not finite; try --precision fp32, or a lower --lr")
-    return list(map(labels.answer, examples, probabilities.tolist()))
 
 
 def label_texts(answers: Sequence[Answer]) -> list[str]:

@@ -1,4 +1,4 @@
-"""A trained model: the Python interface to a run folder."""
+"""A trained model, or an ensemble of several: the Python interface to run folders."""
 
 import logging
 import os
@@ -7,43 +7,62 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from rel import experiment, run_folder
-from rel.config import PARSERS, Config, PredictOptions
+import torch
+
+from rel import experiment
+from rel.config import Config, PredictOptions
 from rel.data.datasets import Dataset, load_dataset, load_test
 from rel.data.rows import Row, parse_row
-from rel.evaluation import answer_all, label_texts, score_answers
+from rel.evaluation import label_texts, score_answers
 from rel.example import Example
 from rel.html_report import render_report
 from rel.labels import Answer
-from rel.models.classifier import Classifier
 from rel.pair_finding import PairFinder
 from rel.parsing import TreeSource
 from rel.prediction import Prediction, describe_answer
+from rel.run_folder import examples_hash
+from rel.run_record import RESULT
 from rel.runtime import Runtime
+from rel.saved_run import SavedRun
 from rel.scoring import Scores, format_answers
 from rel.streaming import CHUNK, chunked
 from weights.errors import UserError
 from weights.storage import file_hash, read_json, write_text
 
-log = logging.getLogger("rel")
 StrPath = str | os.PathLike[str]
+Sources = dict[object, TreeSource]  # by `SavedRun.trees_key`
+Answered = tuple[list[Example], list[Answer]]  # with the first run's trees
 
 
 class Model:
-    """`parser` and `scheme` replace those of training; another scheme is refused."""
+    """Several folders average their probabilities; `folder` and `result` are then the first's.
+
+    `parser` and `scheme` replace those of training, but trees of another scheme are refused.
+    """
 
     def __init__(
         self,
-        folder: StrPath,
+        folders: StrPath | Sequence[StrPath],
         parser: StrPath | None = None,
         scheme: str | None = None,
         device: str = "auto",
         precision: str = "auto",
     ) -> None:
-        self.folder = Path(folder)
-        self.record = run_folder.read_record(self.folder)
         self.runtime = Runtime.choose(device, precision).alone()
+        many = [folders] if isinstance(folders, str | os.PathLike) else folders
+        self.runs = [SavedRun(Path(folder), self.runtime) for folder in many]
+        if not self.runs:
+            raise UserError("name at least one run folder")
+        self.folder, self.record = self.runs[0].folder, self.runs[0].record
         self._parser, self._scheme = os.fspath(parser) if parser else None, scheme
+        for run in self.runs:
+            if (run.record.labels.names, run.record.labels.negative) != (
+                self.labels,
+                self.record.labels.negative,
+            ):
+                raise UserError(f"{run.folder}: its labels are not those of {self.folder}")
+            if run.record.test_hash != self.record.test_hash:
+                raise UserError(f"{run.folder}: its test set is not that of {self.folder}")
 
     @property
     def labels(self) -> list[str]:
@@ -52,17 +71,11 @@ class Model:
     @property
     def result(self) -> dict[str, Any]:
         """The scores and facts of training, as in `result.json`."""
-        return read_json(self.folder / run_folder.RESULT)
+        return read_json(self.folder / RESULT)
 
     @cached_property
-    def network(self) -> Classifier:
-        network = run_folder.read_network(self.folder, self.record)
-        network.freeze(self.runtime)
-        return network
-
-    @cached_property
-    def source(self) -> TreeSource:
-        return self._tree_source(self._parser)
+    def sources(self) -> Sources:
+        return self._sources([self._parser] * len(self.runs))
 
     def predict(self, rows: Iterable[str | Mapping[str, Any]], **options: Any) -> list[Prediction]:
         """Each row is a tagged text or a row object; `options` are those of `PredictOptions`."""
@@ -81,23 +94,21 @@ class Model:
     def predict_chunks(
         self, chunks: Iterable[Sequence[Row]], options: PredictOptions
     ) -> Iterator[list[Prediction]]:
-        labels = self.record.labels
-        finder = PairFinder(labels, self.source, options.entities, self.runtime)
+        labels, (source, *_) = self.record.labels, self.sources.values()
+        finder = PairFinder(labels, source, options.entities, self.runtime)
         for rows in chunks:
-            # A row of many entities gives only the relations that were found in it.
             single = {row.where for row in rows if isinstance(row, Example)}
-            for examples in finder.pairs(rows, CHUNK):
-                answers = (
-                    answer.above(options.threshold, labels.negative)
-                    for answer in self._answers(examples)
-                )
-                yield [
-                    describe_answer(example, answer, options.probabilities)
-                    for example, answer in zip(examples, answers, strict=True)
-                    if example.where in single
-                    or options.all_pairs
-                    or answer.label not in (None, labels.negative)
-                ]
+            for pairs in finder.pairs(rows, CHUNK):
+                for examples, answers in self._answer_up_to_an_error(pairs):
+                    sure = (answer.above(options.threshold, labels.negative) for answer in answers)
+                    yield [
+                        describe_answer(example, answer, options.probabilities)
+                        for example, answer in zip(examples, sure, strict=True)
+                        # A row of many entities gives only the relations that were found in it.
+                        if example.where in single
+                        or options.all_pairs
+                        or answer.label not in (None, labels.negative)
+                    ]
 
     def evaluate(
         self,
@@ -108,37 +119,61 @@ class Model:
     ) -> Scores:
         """Score the test split of `data`; perhaps write a page, and the official answer file."""
         dataset = self._test_set(os.fspath(data), Path(data_dir) if data_dir else None)
-        source, trained_on = self.source, self.record.config.parser
-        reuses = self.record.parser.name == "ready" and not (self._parser or dataset.test[0].tree)
-        if reuses and Path(trained_on).exists():  # safe, as parses are matched by their text
-            source = self._tree_source(trained_on)
-        examples = source.attach(dataset.test)
-        answers = self._answers(examples)
-        same_test = run_folder.examples_hash(examples) == self.record.test_hash
+        sources = self.sources
+        if not (self._parser or dataset.test[0].tree):  # ready parses are matched by text, so safe
+            ready = [run.ready_parses for run in self.runs]
+            sources = self._sources(ready) if any(ready) else sources
+        examples, answers = self._answer(dataset.test, sources)
+        selections = [run.record.selected_on for run in self.runs]
         scores = score_answers(examples, answers, dataset) | {
             "data": dataset.name,
-            "parser": source.record.description,
-            "selected_on": self.record.selected_on,
-            "same_test_set": same_test,
+            "parser": ", ".join(dict.fromkeys(s.record.description for s in sources.values())),
+            "selected_on": "test" if "test" in selections else selections[0],
+            "same_test_set": examples_hash(examples) == self.record.test_hash,
         }
         if predictions:
             ids = [example.id for example in examples]
             write_text(Path(predictions), format_answers(ids, label_texts(answers), dataset.metric))
         if html:
-            write_text(
-                Path(html), render_report(self.folder.resolve().name, scores, examples, answers)
-            )
+            name = " + ".join(run.folder.resolve().name for run in self.runs)
+            write_text(Path(html), render_report(name, scores, examples, answers))
         return scores
 
-    def _answers(self, examples: Sequence[Example]) -> list[Answer]:
+    def _sources(self, names: Sequence[str | None]) -> Sources:
+        sources: Sources = {}
+        for run, name in zip(self.runs, names, strict=True):
+            if run.trees_key not in sources:
+                sources[run.trees_key] = run.tree_source(name, self._scheme)
+        return sources
+
+    def _answer(self, examples: Sequence[Example], sources: Sources) -> Answered:
         labels = self.record.labels
-        inputs = self.network.encode(labels.as_read(examples))
-        return answer_all(self.network, labels, examples, inputs, self.runtime)
+        parsed = {key: source.attach(examples) for key, source in sources.items()}
+        votes = [
+            run.network.probabilities(
+                run.network.encode(labels.as_read(parsed[run.trees_key])), self.runtime
+            )
+            for run in self.runs
+        ]
+        answers = list(map(labels.answer, examples, torch.stack(votes).mean(0).tolist()))
+        return parsed[self.runs[0].trees_key], answers
+
+    def _answer_up_to_an_error(self, examples: list[Example]) -> Iterator[Answered]:
+        try:
+            yield self._answer(examples, self.sources)
+        except UserError:
+            if half := len(examples) // 2:
+                yield from self._answer_up_to_an_error(examples[:half])
+                yield from self._answer_up_to_an_error(examples[half:])
+            else:
+                raise
 
     def _test_set(self, data: str, data_dir: Path | None) -> Dataset:
         config, labels = self.record.config, self.record.labels
         if Path(data).is_file() and file_hash(Path(data)) == self.record.file_hash:
-            log.info("The model was trained on this file, so only its held-out part is scored.")
+            logging.getLogger("rel").info(
+                "The model was trained on this file, so only its held-out part is scored."
+            )
             return load_dataset(
                 data,
                 negative=config.negative,
@@ -155,33 +190,17 @@ class Model:
         labels.check_gold(dataset.test)
         return dataset
 
-    def _tree_source(self, name: str | None) -> TreeSource:
-        trained, config, scheme = self.record.parser, self.record.config, self._scheme
-        if trained.name == "none":
-            return TreeSource("none")
-        if name in (None, config.parser):
-            scheme = scheme or (trained.scheme if trained.scheme != trained.native_scheme else None)
-        if name is None:
-            copy = str(self.folder / run_folder.PARSER)
-            name = {"ready": "given", "folder": copy}.get(trained.name, trained.name)
-        if name == trained.name and name in PARSERS:
-            scheme = scheme or trained.scheme
-        device, precision = str(self.runtime.device), self.runtime.precision
-        source = TreeSource(name, scheme, config.lang, device, precision, config.collapse_entities)
-        source.hold_to(trained, needs_labels=config.path == "labelled")
-        return source
-
 
 def load(
-    folder: StrPath,
+    folders: StrPath | Sequence[StrPath],
     parser: StrPath | None = None,
     scheme: str | None = None,
     device: str = "auto",
     precision: str = "auto",
 ) -> Model:
-    """Open a run folder, ready to predict."""
-    model = Model(folder, parser, scheme, device, precision)
-    _ = model.network, model.source  # a damaged folder fails here, not at the first row
+    """Open a run folder, or several as an ensemble, ready to predict."""
+    model = Model(folders, parser, scheme, device, precision)
+    _ = [run.network for run in model.runs], model.sources  # damage shows now, not at a row
     return model
 
 

@@ -1,4 +1,4 @@
-"""From the rows given to `predict` to the pairs to classify, each with its tree."""
+"""From the rows given to `predict` to the pairs to classify."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
@@ -26,74 +26,56 @@ class PairFinder:
     def __init__(
         self, labels: Labels, source: TreeSource, entities: str | None, runtime: Runtime
     ) -> None:
-        self.labels, self.source = labels, source
+        self.labels = labels
         self.terms = read_terms(Path(entities)) if entities and entities != NOUN_PHRASES else None
-        self.phrase_parser = None
+        self.parser = None
         if entities == NOUN_PHRASES:
-            self.phrase_parser = source.parser or load_parser(
-                "arc-standard", device=str(runtime.device)
-            )
+            self.parser = source.parser or load_parser("arc-standard", device=str(runtime.device))
 
     def pairs(self, rows: Sequence[Row], size: int) -> Iterator[list[Example]]:
         """In input order, about `size` at a time. A sentence's pairs stay together."""
-        ready: list[Example] = []
-        examples = (example for row in self._with_entities(rows) for example in self._expanded(row))
-        for _, sentence in groupby(examples, lambda example: (example.where, example.offset)):
-            ready += sentence
-            if len(ready) >= size:
-                yield self._with_trees(ready)
-                ready = []
-        if ready:
-            yield self._with_trees(ready)
-
-    def _with_trees(self, examples: list[Example]) -> list[Example]:
-        if not self.source.parser:
-            return self.source.attach(examples)
-        parsed = iter(self.source.attach([example for example in examples if not example.tree]))
-        return [example if example.tree else next(parsed) for example in examples]
-
-    def _with_entities(self, rows: Sequence[Row]) -> Iterator[Row]:
-        if self.source.parser:  # prediction uses the parser that training used
-            rows = [replace(row, tree=None) if row.tree else row for row in rows]
         for unmarked, run in groupby(rows, _is_unmarked):
-            if unmarked and self.phrase_parser:
-                yield from self._phrase_pairs(run)
-            elif unmarked and self.terms:
-                for row in run:
-                    found = self.terms.find(row.text, row.tokens)
-                    yield Passage(row.id, row.text, found, None, row.where, row.tokens, row.tree)
+            if unmarked and self.parser:
+                yield from self._phrase_pairs(run, size)
             else:
-                yield from run
+                yield from _by_sentence((pair for row in run for pair in self._expanded(row)), size)
 
     def _expanded(self, row: Row) -> Iterable[Example]:
         if isinstance(row, Example):
             return [row]
+        if row.entities is None and self.terms:
+            row = replace(row, entities=self.terms.find(row.text, row.tokens))
         both_orders, type_pairs = not self.labels.directed, self.labels.type_pairs
         row = replace(row, relations=None)
         return expand(row, both_orders=both_orders, type_pairs=type_pairs, negative=None)
 
-    def _phrase_pairs(self, rows: Iterable[Row]) -> Iterator[Example]:
+    def _phrase_pairs(self, rows: Iterable[Row], size: int) -> Iterator[list[Example]]:
         """The parse that finds a sentence's entities also gives their paths."""
-        assert self.phrase_parser
+        assert self.parser
         for chunk in chunked((sentence for row in rows for sentence in _sentences(row)), 256):
-            trees = self.phrase_parser.parse([words for _, _, words in chunk])
-            for (sentence, offset, words), tree in zip(chunk, trees, strict=True):
-                ends = word_ends(sentence.text, words)
-                entities = [
-                    Entity(ends[start] - len(words[start]), ends[end - 1])
-                    for start, end in noun_phrases(tree)
-                ]
-                tree_kept = (
-                    sentence.tree if self.source.collapse or not self.source.parser else tree
-                )
-                # As tokens, so that the sentence is not split again.
-                found = replace(sentence, entities=entities, tree=tree_kept, tokens=words)
-                for pair in self._expanded(found):
-                    yield replace(pair, tokens=sentence.tokens, offset=offset)
+            words = [tuple(words) for _, _, words in chunk]
+            self.parser.known = dict(zip(words, self.parser.parse(words), strict=True))
+            pairs = (pair for sentence in chunk for pair in self._sentence_pairs(*sentence))
+            yield from _by_sentence(pairs, size)
+            self.parser.known = {}
+
+    def _sentence_pairs(
+        self, sentence: Passage, offset: int, words: Sequence[str]
+    ) -> Iterator[Example]:
+        assert self.parser
+        ends, spans = word_ends(sentence.text, words), noun_phrases(self.parser.parse([words])[0])
+        entities = [Entity(ends[start] - len(words[start]), ends[end - 1]) for start, end in spans]
+        # As tokens, so that the sentence is not split again.
+        for pair in self._expanded(replace(sentence, entities=entities, tokens=words)):
+            yield replace(pair, tokens=sentence.tokens, offset=offset)
 
 
 def _is_unmarked(row: Row) -> bool:
     return isinstance(row, Passage) and row.entities is None
+
+
+def _by_sentence(pairs: Iterable[Example], size: int) -> Iterator[list[Example]]:
+    return chunked(pairs, size, together=lambda pair: (pair.where, pair.offset))
 
 
 def _sentences(row: Row) -> Iterator[tuple[Passage, int, Sequence[str]]]:

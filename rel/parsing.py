@@ -1,7 +1,7 @@
 """Where examples get their trees: from a parser, from ready CoNLL-U, or from their own rows."""
 
 import logging
-from collections import defaultdict
+from collections import ChainMap, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -36,6 +36,7 @@ class TextParser:
 
     def __init__(self, parser: Parser, scheme: str | None, precision: str) -> None:
         self.parser, self.precision = parser, precision
+        self.known: dict[tuple[str, ...], Tree] = {}  # trees that a caller will ask for again
         self.scheme = _checked_scheme(parser.scheme, scheme, parser.description)
 
     def parse(self, sentences: Sequence[str | Sequence[str]], cache: bool = False) -> list[Tree]:
@@ -43,13 +44,15 @@ class TextParser:
         if isinstance(sentences, str):
             raise UserError("parse takes a list of sentences, each a string or a list of words")
         words = [_words(sentence, number) for number, sentence in enumerate(sentences, 1)]
-        distinct = list(dict.fromkeys(words))
+        distinct = [sentence for sentence in dict.fromkeys(words) if sentence not in self.known]
+        if not distinct:
+            return [self.known[sentence] for sentence in words]
         lists = [list(sentence) for sentence in distinct]
         trees = (
             parse_cached(self.parser, lists, self.precision) if cache else self.parser.parse(lists)
         )
         converted = (_converted(tree, self.parser.scheme, self.scheme) for tree in trees)
-        tree_of = dict(zip(distinct, converted, strict=True))
+        tree_of = ChainMap(dict(zip(distinct, converted, strict=True)), self.known)
         return [tree_of[sentence] for sentence in words]
 
 

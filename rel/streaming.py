@@ -1,6 +1,6 @@
 """Cutting a stream of rows into chunks, without holding back or losing any that have arrived."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from queue import Empty, Queue
 from threading import Thread
 from typing import Any, TypeVar
@@ -13,16 +13,23 @@ PAUSE_SECONDS = 0.02  # of silence on a pipe, after which the rows so far are an
 _PAUSE, _END = object(), object()
 
 
-def chunked(rows: Iterable[T], size: int, live: bool = False) -> Iterator[list[T]]:
-    """The rows before a bad one come out before its error. A `live` source may pause."""
+def chunked(
+    rows: Iterable[T], size: int, live: bool = False, together: Callable[[T], object] | None = None
+) -> Iterator[list[T]]:
+    """The rows before a bad one come out before its error.
+
+    live: the source may pause, which also ends a chunk.
+    together: a key; a full chunk still takes the rows that share its last one's.
+    """
     chunk: list[T] = []
     try:
         for row in _with_pauses(rows, size) if live else rows:
-            if row is not _PAUSE:
-                chunk.append(row)
-            if chunk and (row is _PAUSE or len(chunk) == size):
+            full = len(chunk) >= size and not (together and together(row) == together(chunk[-1]))
+            if chunk and (full or row is _PAUSE):
                 yield chunk
                 chunk = []
+            if row is not _PAUSE:
+                chunk.append(row)
     except UserError:
         if chunk:
             yield chunk

@@ -7,7 +7,7 @@ import torch
 
 from rel.config import Config
 from rel.data.datasets import Dataset
-from rel.evaluation import answer_all, score_answers
+from rel.evaluation import score_answers
 from rel.example import Example
 from rel.labels import Answer, Labels
 from rel.models.classifier import Classifier
@@ -51,5 +51,6 @@ class Trainer:
 
     def test(self, split: str = "test") -> tuple[list[Answer], Scores]:
         examples: Sequence[Example] = getattr(self.dataset, split)
-        answers = answer_all(self.network, self.labels, examples, self.inputs[split], self.runtime)
+        probabilities = self.network.probabilities(self.inputs[split], self.runtime)
+        answers = list(map(self.labels.answer, examples, probabilities.tolist()))
         return answers, score_answers(examples, answers, self.dataset)

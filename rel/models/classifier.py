@@ -11,6 +11,7 @@ from torch.nn import functional as F
 
 from rel.example import Example
 from rel.runtime import Runtime
+from rel.training.loop import NotFinite
 
 
 class Classifier(nn.Module, ABC):
@@ -50,4 +51,7 @@ class Classifier(nn.Module, ABC):
         ]
         done = [part for parts in runtime.gather(shard) for part in parts]
         order = torch.tensor([index for batch, _ in done for index in batch])
-        return torch.cat([scores for _, scores in done])[order.argsort()].softmax(1)
+        probabilities = torch.cat([scores for _, scores in done])[order.argsort()].softmax(1)
+        if not probabilities.isfinite().all():
+            raise NotFinite("the model's output is not finite; try --precision fp32")
+        return probabilities

@@ -13,6 +13,7 @@ from rel.config import Config
 from rel.cross_validation import fold_datasets
 from rel.data.datasets import Dataset
 from rel.recipes import plan
+from rel.run_record import TRIALS, best_trial
 from rel.runtime import Runtime
 from rel.trainer import Trainer
 from rel.training.loop import NotFinite
@@ -22,7 +23,6 @@ from weights.errors import UserError
 from weights.storage import read_json, write_json
 
 log = logging.getLogger("rel")
-TRIALS = "trials.json"
 HOPELESS = 1.0  # points behind the best trial on the first fold, at which a trial is dropped
 
 
@@ -60,7 +60,7 @@ def tune(config: Config, iterations: int) -> dict[str, Any]:
         for number in bar:
             tried, scores = [t["settings"] for t in trials], [t["score"] for t in trials]
             settings = suggest(space, tried, scores, config.seed) if trials else defaults
-            trials.append(_trial(config, settings, folds, _best(trials), runtime))
+            trials.append(_trial(config, settings, folds, best_trial(trials), runtime))
             write_json(folder / TRIALS, {"fingerprint": fingerprint, "trials": trials})
             bar.clear()
             log.info(
@@ -70,7 +70,7 @@ def tune(config: Config, iterations: int) -> dict[str, Any]:
                 len(trials[-1]["folds"]),
                 settings,
             )
-        best = _best(trials)
+        best = best_trial(trials)
         if best is None:
             raise UserError("no trial's loss stayed finite; try --precision fp32")
         out = folder / f"trial-{trials.index(best) + 1}"
@@ -99,10 +99,6 @@ def _trial(
                 "complete": False,
             }
     return {"settings": settings, "folds": scores, "score": mean(scores), "complete": True}
-
-
-def _best(trials: list[dict[str, Any]]) -> dict[str, Any] | None:
-    return max((t for t in trials if t["complete"]), key=lambda t: t["score"], default=None)
 
 
 def _earlier_trials(path: Path, fingerprint: str) -> list[dict[str, Any]]:

@@ -19,7 +19,9 @@ def compare(folder, rounds):
     data = write_rows(folder / "rows.jsonl", rows[:40])
     model = rel.train(data, parser="given", epochs=1, out=folder / "run", device="cpu")
     chunks = [random.Random(number).sample(rows, 512) for number in range(rounds + 1)]
-    inputs = [model.network.encode([parse_row(row, "", "") for row in chunk]) for chunk in chunks]
+    inputs = [
+        model.runs[0].network.encode([parse_row(row, "", "") for row in chunk]) for chunk in chunks
+    ]
     runtime = Runtime.choose("cpu")
     contenders = {"rel": (our_prediction, model.folder, "auto", chunks)}
     if torch.cpu.get_capabilities().get("avx512_vnni"):

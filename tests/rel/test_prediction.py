@@ -11,6 +11,7 @@ from pathlib import Path
 import pytest
 
 import rel
+from parsers.arc_standard.model import ArcStandard
 from parsers.conllu import format_conllu
 from parsers.tree import Tree
 from rel import UserError
@@ -42,6 +43,16 @@ def train_on_text(folder, settings, rename):
 @pytest.fixture(scope="module")
 def model(tmp_path_factory, toy_settings):
     return train_on_text(tmp_path_factory.mktemp("text"), toy_settings, {})
+
+
+@pytest.fixture
+def parsed(monkeypatch):
+    """Every sentence that reaches the parser."""
+    parse, seen = ArcStandard.parse, []
+    monkeypatch.setattr(
+        ArcStandard, "parse", lambda self, words: seen.extend(words) or parse(self, words)
+    )
+    return seen
 
 
 def test_a_prediction_has_the_documented_form_in_the_rows_own_units(model):
@@ -107,17 +118,10 @@ def test_labels_that_carry_the_direction_are_flipped(tmp_path, toy_settings):
     assert only["e1"]["text"] == "storm"
 
 
-def test_a_text_of_many_sentences_gives_relations_with_its_own_offsets(
-    model, tmp_path, monkeypatch
-):
+def test_a_text_of_many_sentences_gives_relations_with_its_own_offsets(model, tmp_path, parsed):
     text = "The storm causes rain flood.  Nothing here.\nThe wheel sits in tank car."
     terms = tmp_path / "terms.txt"
     terms.write_text("storm\nflood\nwheel\ncar\n")
-    parser, parsed = model.source.parser, []
-    parse = parser.parse
-    monkeypatch.setattr(
-        parser, "parse", lambda sentences, cache: parsed.extend(sentences) or parse(sentences)
-    )
     found = model.predict(text, entities=terms)
     assert [(r["e1"]["text"], r["label"], r["e2"]["text"]) for r in found] == [
         ("storm", "causes", "flood"),
@@ -126,16 +130,17 @@ def test_a_text_of_many_sentences_gives_relations_with_its_own_offsets(
     assert all(
         text[r[e]["start"] : r[e]["end"]] == r[e]["text"] for r in found for e in ("e1", "e2")
     )
-    assert len({tuple(words) for words in parsed}) == 2
+    assert len(parsed) == 2
     assert len(model.predict(text, entities=terms, all_pairs=True)) == 4
     assert model.predict(text, entities=terms, threshold=1) == []
 
 
-def test_noun_phrases_serve_as_entities(model):
+def test_noun_phrases_serve_as_entities(model, parsed):
     text = "It rained. The heavy storm caused a flash flood in New York."
     found = model.predict(text, entities="noun-phrases", all_pairs=True)
     assert {r["e1"]["text"] for r in found} == {"heavy storm", "flash flood", "New York"}
     assert all(text[r["e2"]["start"] : r["e2"]["end"]] == r["e2"]["text"] for r in found)
+    assert len(parsed) == 2
     with pytest.raises(UserError, match="row 1: the text has no entities"):
         model.predict("Bees make honey.")
 
@@ -202,8 +207,9 @@ def test_a_damaged_folder_gets_one_message(toy_run, tmp_path, command, name, dam
     assert message in err
 
 
-def test_rows_before_a_bad_one_are_answered_in_order(toy_run, tmp_path, command):
-    rows = write_rows(tmp_path / "in.jsonl", [*toy_rows(1100), {"text": "<e1>open"}])
+@pytest.mark.parametrize("bad", ["<e1>open", "No entities.", "<e1>No</e1> <e2>heads</e2>."])
+def test_rows_before_a_bad_one_are_answered_in_order(toy_run, tmp_path, command, bad):
+    rows = write_rows(tmp_path / "in.jsonl", [*toy_rows(1100), {"text": bad}, *toy_rows(9)])
     status, out, err = command("predict", toy_run, rows)
     assert [json.loads(line)["id"] for line in out.splitlines()] == [
         f"row-{n}" for n in range(1100)
@@ -253,3 +259,27 @@ def test_a_pipe_is_answered_as_it_goes_and_closed_quietly(toy_run):
         process.stdout.close()
         process.stdin.write(line)
         assert (process.wait(60), process.stderr.read()) == (0, b"")
+
+
+def test_an_ensemble_averages_and_refuses_unlike_runs(
+    toy_run, toy_data, toy_settings, model, command, tmp_path
+):
+    baseline = rel.train(
+        toy_data, out=tmp_path, **toy_settings | {"parser": "none", "epochs": 1}
+    ).folder
+    rows = toy_rows(5)
+    first, second, both = (
+        rel.load(folders, precision="fp32").predict(rows, probabilities=True)
+        for folders in (toy_run, baseline, [toy_run, baseline])
+    )
+    for a, b, mean in zip(first, second, both, strict=True):
+        expected = {
+            label: (p + b["probabilities"][label]) / 2 for label, p in a["probabilities"].items()
+        }
+        assert mean["probabilities"] == pytest.approx(expected, abs=1e-5)
+    assert (
+        "given (heads in the data), none"
+        in command("evaluate", toy_run, baseline, data=toy_data)[1]
+    )
+    with pytest.raises(UserError, match="its test set is not that of"):
+        rel.load([toy_run, model.folder])

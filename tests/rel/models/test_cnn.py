@@ -61,7 +61,7 @@ def test_loss_and_gradients_equal_those_of_a_padded_convolution(settings, poolin
 def test_it_learns_and_is_restored(settings, toy_data, tmp_path, flags):
     model = rel.train(toy_data, out=tmp_path, **settings | flags, max_norm=1.5)
     assert model.evaluate(toy_data)["official"] == model.result["official"] > 55
-    assert model.network.classifier.weight.norm(dim=1).max() <= 1.5001
+    assert model.runs[0].network.classifier.weight.norm(dim=1).max() <= 1.5001
     assert model.record.config.collapse_entities == (flags.get("parser") == "arc-standard")
 
 
@@ -70,7 +70,7 @@ def test_vectors_from_a_file_stay_static_and_travel_with_the_run(settings, toy_d
     vectors.write_text("".join(f"{word} {n} 1 -1\n" for n, word in enumerate([*NOUNS, "unseen"])))
     rel.train(toy_data, out=tmp_path / "run", embeddings=vectors, **settings)
     vectors.unlink()
-    network = rel.load(shutil.move(tmp_path / "run", tmp_path / "moved")).network
+    network = rel.load(shutil.move(tmp_path / "run", tmp_path / "moved")).runs[0].network
     row = toy_rows(1)[0]
     row["tokens"][1] = "Unseen"
     token = network.encode([parse_row(row, "row", "1")])[0][0]

@@ -39,10 +39,11 @@ class Study:
         return max(fitting, key=lambda runs: fmean(_fold_mean(runs) or [-1]), default=[])
 
 
-def cnn_tables(groups: Sequence[Group]) -> list[Table]:
+def cnn_tables(groups: Sequence[Group], even_empty: bool = False) -> list[Table]:
+    studies = _studies(groups) or ([Study("", {}, [])] if even_empty else [])
     return [
         replace(table, title=f"CNN paper, {table.title}", notes=[*table.notes, _origin(study)])
-        for study in _studies(groups)
+        for study in studies
         for table in (
             _path(study),
             _tuning(study),
@@ -71,6 +72,8 @@ def _studies(groups: Sequence[Group]) -> list[Study]:
 
 
 def _origin(study: Study) -> str:
+    if not study.groups:
+        return "We have no finished run."
     native = study.groups[0].parser.native_scheme
     ours = "convert one UD 2 parse" if native in ("ud", None) else f"use one {native} parse"
     return (

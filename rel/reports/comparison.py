@@ -56,8 +56,7 @@ def comparison_tables(groups: Sequence[Group]) -> list[Table]:
 
 def _names(group: Group, shared: dict[str, object]) -> list[str]:
     settings = as_typed(without(group.flags, shared)) + (" (tuned)" if group.tuned else "")
-    scheme = f", {group.parser.scheme}" if group.parser.scheme else ""
-    return [settings or NOTHING, group.parser_name + scheme]
+    return [settings or NOTHING, group.path_name]
 
 
 def _mark(group: Group) -> str:

@@ -38,6 +38,10 @@ class Group:
         return self.parser.name != "none"
 
     @property
+    def path_name(self) -> str:
+        return self.parser_name + (f", {self.parser.scheme}" if self.parser.scheme else "")
+
+    @property
     def tuned(self) -> bool:
         return self.runs[0].trials > 0
 

@@ -45,7 +45,7 @@ class Run:
 
 
 def read_runs(folders: Sequence[Path]) -> list[Run]:
-    runs = [_read_run(_best_of(f) if (f / TRIALS).is_file() else f) for f in folders]
+    runs = [_read_run(best_of(f) if (f / TRIALS).is_file() else f) for f in folders]
     first = _shared_facts(runs[0])
     for run in runs[1:]:
         for name, value in _shared_facts(run).items():
@@ -65,7 +65,7 @@ def _shared_facts(run: Run) -> dict[str, object]:
     }
 
 
-def _best_of(search: Path) -> Path:
+def best_of(search: Path) -> Path:
     with _reading(search / TRIALS) as stored:
         best = best_trial(stored["trials"])
     folder = best and search / f"trial-{stored['trials'].index(best) + 1}"

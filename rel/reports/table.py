@@ -1,4 +1,4 @@
-"""A table of plain text, and its two renderers. They alone escape."""
+"""Tables of plain text, images, and their two renderers. They alone escape."""
 
 import re
 from collections.abc import Sequence
@@ -30,7 +30,7 @@ _LATEX = str.maketrans(
 _PREAMBLE = r"""\documentclass{article}
 \usepackage[T1]{fontenc}
 \usepackage[landscape,margin=15mm]{geometry}
-\usepackage{booktabs,longtable}
+\usepackage{booktabs,graphicx,longtable}
 \setlength{\parindent}{0pt}
 \begin{document}
 \footnotesize"""
@@ -44,6 +44,16 @@ class Table:
     notes: Sequence[str] = ()
 
 
+@dataclass(frozen=True)
+class Image:
+    title: str
+    file: str | None  # beside the report; None if there was nothing to draw
+    notes: Sequence[str] = ()
+
+
+Section = Table | Image
+
+
 def figure(values: Sequence[float]) -> str:
     """The mean over seeds, with the sample standard deviation if there are several."""
     if not values:
@@ -51,36 +61,52 @@ def figure(values: Sequence[float]) -> str:
     return f"{fmean(values):.2f}" + (f" ± {stdev(values):.2f}" if len(values) > 1 else "")
 
 
-def to_markdown(tables: Sequence[Table]) -> str:
+def to_markdown(sections: Sequence[Section]) -> str:
     blocks = []
-    for table in tables:
-        rows = [list(map(_markdown, row)) for row in (table.header, *table.rows)]
-        widths = [min(max(3, *map(len, column)), LONG_CELL) for column in zip(*rows, strict=True)]
-        rows.insert(1, ["-" * width for width in widths])
-        lines = ["| " + " | ".join(map(str.ljust, row, widths)) + " |" for row in rows]
-        blocks += [f"## {_markdown(table.title)}", "\n".join(lines), *map(_markdown, table.notes)]
+    for section in sections:
+        title = _markdown(section.title)
+        if isinstance(section, Table):
+            body = _markdown_table(section)
+        else:
+            body = f"![{title}]({section.file})" if section.file else NOT_RUN
+        blocks += [f"## {title}", body, *map(_markdown, section.notes)]
     return "\n\n".join(blocks) + "\n"
 
 
-def to_latex(tables: Sequence[Table]) -> str:
+def to_latex(sections: Sequence[Section]) -> str:
     """A whole document, from which each table can also be copied."""
     blocks = [_PREAMBLE]
-    for table in tables:
-        wraps = [
-            max(map(len, column)) > LONG_CELL
-            for column in zip(table.header, *table.rows, strict=True)
-        ]
-        width = max(0.15, (0.9 - 0.08 * wraps.count(False)) / max(1, sum(wraps)))
-        columns = "".join(rf"p{{{width:.2f}\linewidth}}" if wrap else "l" for wrap in wraps)
-        header, *rows = (" & ".join(map(_latex, r)) + r" \\" for r in (table.header, *table.rows))
-        lines = [
-            rf"\subsection*{{{_latex(table.title)}}}",
-            rf"\begin{{longtable}}[l]{{{columns}}}",
-            *(r"\toprule", header, r"\midrule\endhead", *rows, r"\bottomrule"),
-            r"\end{longtable}",
-        ]
-        blocks += ["\n".join(lines), *map(_latex, table.notes)]
+    for section in sections:
+        body = _latex_table(section) if isinstance(section, Table) else _latex_image(section)
+        blocks += [rf"\subsection*{{{_latex(section.title)}}}", body, *map(_latex, section.notes)]
     return "\n\n".join([*blocks, r"\end{document}"]) + "\n"
+
+
+def _markdown_table(table: Table) -> str:
+    rows = [list(map(_markdown, row)) for row in (table.header, *table.rows)]
+    widths = [min(max(3, *map(len, column)), LONG_CELL) for column in zip(*rows, strict=True)]
+    rows.insert(1, ["-" * width for width in widths])
+    return "\n".join("| " + " | ".join(map(str.ljust, row, widths)) + " |" for row in rows)
+
+
+def _latex_table(table: Table) -> str:
+    wraps = [
+        max(map(len, column)) > LONG_CELL for column in zip(table.header, *table.rows, strict=True)
+    ]
+    width = max(0.15, (0.9 - 0.08 * wraps.count(False)) / max(1, sum(wraps)))
+    columns = "".join(rf"p{{{width:.2f}\linewidth}}" if wrap else "l" for wrap in wraps)
+    header, *rows = (" & ".join(map(_latex, r)) + r" \\" for r in (table.header, *table.rows))
+    lines = [r"\toprule", header, r"\midrule\endhead", *rows, r"\bottomrule"]
+    return "\n".join([rf"\begin{{longtable}}[l]{{{columns}}}", *lines, r"\end{longtable}"])
+
+
+def _latex_image(image: Image) -> str:
+    if not image.file:
+        return NOT_RUN
+    if image.file.endswith(".svg"):  # which LaTeX cannot include
+        return f"See {_latex(image.file)}."
+    size = r"width=\linewidth,height=0.8\textheight,keepaspectratio"
+    return rf"\includegraphics[{size}]{{{image.file}}}"
 
 
 def _markdown(text: str) -> str:

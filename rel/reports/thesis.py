@@ -22,27 +22,33 @@ TACRED: Columns = {
 HARMLESS = ("precision", "folds")  # any other flag makes it another model than the thesis's
 
 
-def thesis_tables(groups: Sequence[Group]) -> list[Table]:
-    ours = [group for group in groups if group.flags.get("recipe") == "thesis"]
-    if not any(group.flags["data"] in ("semeval2010", "tacred") for group in ours):
-        return []
+def thesis_groups(groups: Sequence[Group], data: str) -> list[Group]:
+    return [g for g in groups if (g.flags["data"], g.flags.get("recipe")) == (data, "thesis")]
+
+
+def semeval_tables(groups: Sequence[Group]) -> list[Table]:
     return [
         _table(
             "Thesis, Table 5.1: SemEval-2010 Task 8",
-            _rows(ours, "semeval2010", published.TABLE_5_1, SEMEVAL),
+            _rows(groups, "semeval2010", published.TABLE_5_1, SEMEVAL),
             SEMEVAL,
             "Micro-F1 is over all 19 classes. Here and in the thesis, every checkpoint is "
             f"{SELECTED_ON_TEST}.",
-        ),
+        )
+    ]
+
+
+def tacred_tables(groups: Sequence[Group]) -> list[Table]:
+    return [
         _table(
             "Thesis, Table 5.2: TACRED, the best of 10 epochs",
-            _rows(ours, "tacred", published.TABLE_5_2, TACRED),
+            _rows(groups, "tacred", published.TABLE_5_2, TACRED),
             TACRED,
             "Checkpoints are selected by accuracy on dev.",
         ),
         _table(
             "Thesis, Table 5.3: TACRED, with early stopping",
-            _rows(ours, "tacred", published.TABLE_5_3, TACRED, itemgetter("early_stopping")),
+            _rows(groups, "tacred", published.TABLE_5_3, TACRED, itemgetter("early_stopping")),
             TACRED,
             "The same runs, as if stopped after five checkpoints with no gain on dev.",
         ),
@@ -68,7 +74,7 @@ def _rows(
     """A row repeats if several groups fit it, as the shipped and the authors' weights do."""
     rows = []
     for (plm, parser), (*figures, epoch) in printed.items():
-        fitting = [(g.parser_name, g.runs) for g in groups if _fits(g, data, plm, parser)]
+        fitting = [(g.parser_name, g.runs) for g in groups if fits(g, data, plm, parser)]
         for name, runs in fitting or [(parser, [])]:
             results = [scores_of(run.result) for run in runs]
             row = [plm, name]
@@ -79,7 +85,7 @@ def _rows(
     return rows
 
 
-def _fits(group: Group, data: str, plm: str, parser: str) -> bool:
+def fits(group: Group, data: str, plm: str, parser: str) -> bool:
     return (
         without(group.flags, HARMLESS) == {"data": data, "plm": plm, "recipe": "thesis"}
         and group.parser.description.split()[0] == parser  # a folder's starts with its kind too

@@ -72,7 +72,11 @@ def write_run(folder, wrong=(), origin="shipped", identity="1", fold_wrong=None,
         "cross_validation": {"folds": folds} if folds else None,
         "data": data,
         "examples": {"test": len(rows)},
-        "schedule": {"lr": config.lr or 1e-3},
+        "schedule": {"lr": config.lr or 1e-3, "checkpoints": 2},
+        "curve": [
+            {"epoch": 1 + i // 2, "checkpoint": i % 2, "accuracy": 80 + i + config.seed}
+            for i in range(4)
+        ],
     }
     write_json(folder / "answers.json", rows)
     write_json(folder / "result.json", result)

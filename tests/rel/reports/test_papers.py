@@ -112,7 +112,7 @@ def test_table_5_1_takes_only_the_thesis_s_own_models(tmp_path):
     assert shipped[2:] == ["85.68", perfect, "88.80", perfect, "8 (4)", "3 (0), 3 (1)"]
     assert (len(rows), authors[1]) == (17, "lal (authors' weights)")
     assert ["†" in row[3] for row in cells(text, "Test scores")] == [True] * 6 + [False]
-    assert all(row[3::2] == [NOT_RUN] * 4 for row in cells(text, "Table 5.2"))
+    assert "TACRED" not in text
 
 
 def test_tacred_tables_take_the_best_and_the_early_checkpoint(tmp_path):

@@ -1,0 +1,100 @@
+"""The thesis's Figures 5.2 to 5.5: accuracy at each checkpoint, by encoder and by parser."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from importlib.util import find_spec
+from pathlib import Path
+from statistics import fmean
+from typing import TYPE_CHECKING, NamedTuple
+
+from rel.reports import published
+from rel.reports.groups import Group, as_typed, without
+from rel.reports.table import Image
+from rel.reports.thesis import fits, thesis_groups
+from weights.storage import replacing
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+FIGURES = {  # the two numbers, and what is measured
+    "semeval2010": (("5.2", "5.3"), "SemEval-2010 19-class micro-F1"),
+    "tacred": (("5.4", "5.5"), "TACRED accuracy"),
+}
+NO_MATPLOTLIB = "Drawing needs matplotlib, which the extra named plots installs."
+
+
+class Curve(NamedTuple):
+    points: dict[float, float]  # accuracy, by the epochs done
+    printed: float | None  # the thesis's best, if it gives one
+
+
+Panels = Mapping[str, Mapping[str, Curve]]  # by the panel's name, then the line's
+
+
+def curve_figures(groups: Sequence[Group], data: str, out: Path) -> list[Image]:
+    numbers, measure = FIGURES[data]
+    ours = thesis_groups(groups, data)
+    splits = " or ".join(sorted({str(group.runs[0].record.selected_on) for group in ours}))
+    images = []
+    for number, by in zip(numbers, ("encoder", "parser"), strict=True):
+        title, path = f"Thesis, Figure {number}: {measure}, by {by}", out / f"figure-{number}.png"
+        if ours and find_spec("matplotlib"):
+            with replacing(path) as scratch:
+                plot(panels(ours, by), f"{measure} on {splits} (%)").savefig(scratch, format="png")
+            note = "The mean over seeds. The first epoch's lowest scores may lie below the axis."
+            images.append(Image(title, path.name, [note]))
+        else:
+            images.append(Image(title, None, [NO_MATPLOTLIB] if ours else []))
+    return images
+
+
+def panels(groups: Sequence[Group], by: str) -> Panels:
+    found: dict[str, dict[str, Curve]] = defaultdict(dict)
+    for group in groups:
+        changed = as_typed(without(group.flags, ("data", "plm", "recipe")))
+        encoder = f"{group.flags['plm']} {changed}".strip()
+        panel, line = (encoder, group.path_name) if by == "encoder" else (group.path_name, encoder)
+        found[panel][line] = _curve(group)
+    return found
+
+
+def plot(found: Panels, measure: str) -> "Figure":
+    from matplotlib import rc_context
+    from matplotlib.figure import Figure
+
+    columns = min(2, len(found))
+    rows = -(-len(found) // columns)
+    names = list(dict.fromkeys(name for curves in found.values() for name in curves))
+    every = [curve for curves in found.values() for curve in curves.values()]
+    with rc_context({"text.parse_math": False}):  # a folder's name may hold a $
+        figure = Figure(figsize=(5.5 * columns, 3.4 * rows + 0.6), dpi=150, layout="constrained")
+        first = None
+        for number, (title, curves) in enumerate(found.items(), 1):
+            axes = figure.add_subplot(rows, columns, number, sharex=first, sharey=first)
+            first = first or axes
+            for name, (points, _) in curves.items():
+                axes.plot(*zip(*points.items(), strict=True), f"C{names.index(name)}", label=name)
+            label = "the thesis's best"
+            for name, (_, printed) in curves.items():
+                if printed:
+                    axes.axhline(printed, c=f"C{names.index(name)}", ls=":", lw=1, label=label)
+                    label = ""
+            axes.set(title=title, xlabel="epochs")
+            axes.grid(alpha=0.25)
+            axes.legend(loc="lower right", fontsize="small")
+        # The climb of the first epoch would flatten the differences that matter.
+        shown = [y for curve in every for x, y in curve.points.items() if x >= 1]
+        if shown := shown + [curve.printed for curve in every if curve.printed]:
+            axes.set_ylim(min(shown) - 1, max(shown) + 0.5)
+        figure.supylabel(measure, fontsize="medium")
+    return figure
+
+
+def _curve(group: Group) -> Curve:
+    seeds = defaultdict(list)
+    for run in group.runs:
+        for point in run.result["curve"]:
+            share = (point["checkpoint"] + 1) / run.result["schedule"]["checkpoints"]
+            seeds[point["epoch"] - 1 + share].append(point["accuracy"])
+    printed = (f[0] for row, f in published.TABLE_5_1.items() if fits(group, "semeval2010", *row))
+    return Curve({done: fmean(scores) for done, scores in seeds.items()}, next(printed, None))

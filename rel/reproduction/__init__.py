@@ -1,0 +1,1 @@
+"""`make reproduce-tables`: both papers' runs, then their tables and figures."""

@@ -9,9 +9,11 @@ import numpy as np
 from rel.encoders import Subwords
 from rel.example import Entity, Example
 from rel.paths import find_path, word_ends
+from rel.streaming import chunked
 from weights.errors import UserError
 
 Pieces = Sequence[int]
+CHUNK = 16_384  # examples whose distinct words are tokenised together
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,6 +34,9 @@ class Marker:
     max_pieces: int
 
     def mark(self, examples: Sequence[Example]) -> list[Marked]:
+        return [marked for chunk in chunked(examples, CHUNK) for marked in self._mark(chunk)]
+
+    def _mark(self, examples: Sequence[Example]) -> list[Marked]:
         """Text is cut at the entities' ends and split by parts, so markers go in by position."""
         cuts = [self._cuts(example) for example in examples]
         texts = [self._texts(example, at) for example, at in zip(examples, cuts, strict=True)]

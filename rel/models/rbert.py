@@ -61,8 +61,7 @@ class RBert(Classifier):
         return asdict(self.encoder.shape)
 
     def encode(self, examples: Sequence[Example]) -> list[Marked]:
-        chunks = (examples[at : at + 8192] for at in range(0, len(examples), 8192))  # for memory
-        return list(chain.from_iterable(map(self.marker.mark, chunks)))
+        return self.marker.mark(examples)
 
     def forward(self, inputs: Sequence[Marked]) -> Tensor:
         sentence, e1, e2, *path = self._pool(inputs)  # each [B, H]

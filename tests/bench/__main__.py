@@ -5,11 +5,11 @@ import tempfile
 from pathlib import Path
 
 SUITES = ("training", "xlnet", "prediction", "parsing", "cnn", "interfaces")
-EXTRA_SUITES = ("stream", "gpu")
+EXTRA_SUITES = ("stream", "tacred", "gpu")
 
 
 def run(suite, folder, rounds):
-    from tests.bench import cnn, interfaces, parsing, prediction, training
+    from tests.bench import cnn, interfaces, parsing, prediction, tacred, training
     from tests.bench.materials import random_encoder
 
     def train_random(alias):
@@ -34,6 +34,8 @@ def run(suite, folder, rounds):
             cnn.compare(rounds)
         case "interfaces":
             interfaces.measure(folder, (1, 2_000))
+        case "tacred":
+            tacred.measure(folder)
         case "stream":
             interfaces.measure(folder, (20_000, 200_000))
 

@@ -19,7 +19,7 @@ from rel.reproduction.grid import Job
 from weights.errors import UserError
 from weights.storage import write_text
 
-LEFT_OUT = "left out by DATA, ENCODERS or PARSERS"
+LEFT_OUT = "Not run (the rest): left out by DATA, ENCODERS or PARSERS."
 QUICK = "QUICK=1 trains only minilm, briefly, and leaves out TACRED and tuning."
 
 
@@ -45,8 +45,9 @@ def write_document(jobs: Sequence[Job], reasons: Mapping[Job, str], out: Path, q
 def _why(missing: Sequence[Job], reasons: Mapping[Job, str]) -> list[str]:
     names = defaultdict(list)
     for job in missing:
-        names[reasons.get(job, LEFT_OUT)].append(job.name)
-    return [f"Not run ({', '.join(jobs)}): {reason}" for reason, jobs in names.items()]
+        names[reasons.get(job)].append(job.name)
+    notes = [f"Not run ({', '.join(jobs)}): {reason}" for reason, jobs in names.items() if reason]
+    return notes + ([LEFT_OUT] if None in names else [])
 
 
 def _trees(done: Sequence[Job], out: Path) -> Image:

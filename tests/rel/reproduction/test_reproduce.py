@@ -74,7 +74,7 @@ def test_what_cannot_run_is_tried_once_and_stops_nothing_else(world, tmp_path, c
         "(xlnet-base-stanford-seed0, bert-large-stanford-seed0): no models here",
         "(xlnet-base-hpsg-seed0): it ended with status -9",
         "bert-large-lal-seed0): TACRED is licensed",
-        "xlnet-large-lal-seed0): left out by",
+        "(the rest): left out by",
     ):
         assert reason in text
     assert "not run" not in text.partition("## CNN paper")[2].partition("## Test scores")[0]

@@ -28,6 +28,25 @@ bench: $(READY)
 reproduce-tables: $(READY)
 	@$(BIN)/python -m rel.reproduction
 
+# Retrain the shipped parsers. TREEBANKS holds ewt/ and gum_open/; see weights/shipped/README.md.
+TREEBANKS ?= $(REL_DATA)/treebanks
+split = $(TREEBANKS)/ewt/$(1).conllu $(TREEBANKS)/gum_open/$(1).conllu
+TRAIN_PARSER = $(REL) train-parser --train $(call split,train) --test $(call split,test) --half --out $(@D)
+
+parsers: $(foreach name,lal hpsg arc-standard,runs/parsers/$(name)/parser.json)
+	for name in lal hpsg arc-standard; do \
+	  cp runs/parsers/$$name/parser.json runs/parsers/$$name/weights.safetensors weights/shipped/$$name; \
+	done
+
+runs/parsers/lal/parser.json: | $(READY)
+	$(TRAIN_PARSER) --parser lal --dev $(call split,dev)
+
+runs/parsers/hpsg/parser.json: runs/parsers/lal/parser.json
+	$(TRAIN_PARSER) --parser hpsg --dev $(call split,dev) --start-from $(<D) --share-encoder --epochs 6
+
+runs/parsers/arc-standard/parser.json: | $(READY)
+	$(TRAIN_PARSER) --parser arc-standard --dev $(TREEBANKS)/ewt/dev.conllu
+
 $(READY): requirements.txt
 	$(PYTHON) -m venv .venv
 	$(BIN)/python -m pip install --quiet -r requirements.txt

@@ -15,7 +15,7 @@ from weights.checkpoint import load_checkpoint
 
 WIDTH = 300  # the paper's
 MAX_WORDS = 200_000  # of a vector file, which lists frequent words first; the run folder holds them
-LENGTH = 2.5  # of a typical row: that of Kim's random vectors, U(-0.25, 0.25) in 300 dimensions
+LENGTH = 5.0  # of a typical row: twice the trained channel's, which did best in cross-validation
 
 
 @dataclass(frozen=True)

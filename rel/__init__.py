@@ -7,10 +7,10 @@ from weights.errors import UserError
 
 if TYPE_CHECKING:
     from rel.model import Model, load, train
-    from rel.parsing import load_parser
     from rel.paths import shortest_path
     from rel.pictures import picture
     from rel.scoring import score
+    from rel.text_parser import load_parser
 
 __version__ = "0.1.0"
 __all__ = [
@@ -29,7 +29,7 @@ _HOMES = {
     "Model": "model",
     "load": "model",
     "train": "model",
-    "load_parser": "parsing",
+    "load_parser": "text_parser",
     "shortest_path": "paths",
     "picture": "pictures",
     "score": "scoring",

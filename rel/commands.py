@@ -124,7 +124,7 @@ def parse(flags: Namespace) -> None:
     """Parse text, or the words of a CoNLL-U file, into CoNLL-U."""
     from parsers.conllu import format_conllu
     from rel.data.sentences import read_sentences
-    from rel.parsing import load_parser
+    from rel.text_parser import load_parser
 
     parser = load_parser(flags.parser, flags.scheme, flags.lang, flags.device, flags.precision)
     for chunk in _progress(read_sentences(Path(flags.input)), flags.input):

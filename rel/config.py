@@ -81,7 +81,7 @@ class Config(LoopConfig):
     recipe: str = option("default", "a set of training settings", ("default", "thesis"))
     negative: str | None = option(None, "the label that means no relation")
     negative_ratio: float | None = option(
-        None, "keep this many unlisted pairs for each relation in training", least=0
+        None, "train on at most this many negatives for each positive", least=0
     )
     dev_fraction: float = option(0.0, "hold this share of training out as dev", least=0, most=0.9)
     split_seed: int = option(0, "for held-out parts, which never follow --seed")

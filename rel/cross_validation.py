@@ -9,7 +9,7 @@ from statistics import mean, stdev
 from typing import Any
 
 from rel.config import Config
-from rel.data.datasets import Dataset
+from rel.data.datasets import Dataset, thinned
 from rel.data.splits import stratified_folds
 from rel.evaluation import answer_records
 from rel.recipes import plan
@@ -21,15 +21,16 @@ from weights.storage import read_json, write_json
 
 def fold_datasets(dataset: Dataset, config: Config) -> list[Dataset]:
     folds = stratified_folds(dataset.train, config.folds, config.split_seed)
-    return [replace(dataset, train=train, test=held_out) for train, held_out in folds]
+    whole = (replace(dataset, train=train, test=held_out) for train, held_out in folds)
+    return [thinned(fold, config.negative_ratio, config.split_seed) for fold in whole]
 
 
 def cross_validate(
-    config: Config, dataset: Dataset, runtime: Runtime, folder: Path
+    config: Config, datasets: list[Dataset], runtime: Runtime, folder: Path
 ) -> dict[str, Any]:
     """Each fold's scores and answers go to `folds/N.json`, and a fold that is there is done."""
     folds = []
-    for number, fold in enumerate(fold_datasets(dataset, config), 1):
+    for number, fold in enumerate(datasets, 1):
         path, progress = folder / FOLDS / f"{number}.json", folder / FOLDS / str(number)
         if not runtime.once(path.exists):
             trainer = Trainer(config, fold, runtime)

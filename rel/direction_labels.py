@@ -2,6 +2,9 @@
 
 import re
 from collections.abc import Iterable
+from dataclasses import replace
+
+from rel.example import Example
 
 _DIRECTION = re.compile(r"\(([eE])([12])(, ?[eE])(?!\2)([12])\)$")
 
@@ -13,3 +16,14 @@ def carries_direction(labels: Iterable[str]) -> bool:
 def flipped(label: str) -> str:
     """The label once e1 and e2 change places. One without a direction stays as it is."""
     return _DIRECTION.sub(r"(\1\4\3\2)", label)
+
+
+def is_reversed(example: Example) -> bool:
+    return (example.e2.start, example.e2.end) < (example.e1.start, example.e1.end)
+
+
+def in_text_order(example: Example) -> Example:
+    if not is_reversed(example):
+        return example
+    label = example.label and flipped(example.label)
+    return replace(example, e1=example.e2, e2=example.e1, label=label)

@@ -12,8 +12,8 @@ from rel.scoring import Scores, score
 NO_ANSWER = "(no answer)"
 
 
-def label_texts(answers: Sequence[Answer]) -> list[str]:
-    return [answer.label or NO_ANSWER for answer in answers]
+def label_texts(answers: Sequence[Answer], negative: str | None = None) -> list[str]:
+    return [answer.label or negative or NO_ANSWER for answer in answers]
 
 
 def answer_records(examples: Sequence[Example], answers: Sequence[Answer]) -> list[dict[str, Any]]:
@@ -39,4 +39,4 @@ def score_answers(
     examples: Sequence[Example], answers: Sequence[Answer], dataset: Dataset
 ) -> Scores:
     gold = [str(example.label) for example in examples]
-    return score(gold, label_texts(answers), dataset.metric, dataset.negative)
+    return score(gold, label_texts(answers, dataset.negative), dataset.metric, dataset.negative)

@@ -28,6 +28,7 @@ class Example:
     tokens: Sequence[str] | None = None  # if the row came as tokens; `text` joins them by spaces
     tree: Tree | None = None  # its words, in order, spell `text`
     offset: int = 0  # where the sentence starts in its row, in the row's own unit
+    findable: bool | None = None  # for a passage's pair: would prediction, without gold, try it?
 
 
 @dataclass(frozen=True, slots=True)

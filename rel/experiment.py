@@ -1,23 +1,25 @@
 """One training run, from its config to its finished folder."""
 
 import logging
-import shutil
 import time
 from contextlib import ExitStack
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
-from rel import run_folder
+from rel import run_folder, run_record
 from rel.config import Config
-from rel.cross_validation import cross_validate
-from rel.data.datasets import Dataset, load_dataset
+from rel.cross_validation import cross_validate, fold_datasets
+from rel.data.datasets import Dataset, load_dataset, thinned
+from rel.data.splits import sentence_key
 from rel.environment import describe_environment
 from rel.evaluation import answer_records, label_texts
 from rel.labels import Answer
+from rel.parser_loading import copy_parser
 from rel.parsing import ParserRecord, TreeSource
 from rel.recipes import plan
-from rel.run_folder import INCIDENTAL, Record, digest, examples_hash
+from rel.run_folder import INCIDENTAL, digest, examples_hash
+from rel.run_record import Record
 from rel.runtime import process_group
 from rel.scoring import format_answers
 from rel.trainer import Trainer
@@ -33,7 +35,9 @@ def run(config: Config) -> dict[str, Any]:
     """Train, score and save; or resume; or, if the run has finished, return its result."""
     started = time.time()
     with process_group(config.device, config.precision) as runtime, ExitStack() as stack:
-        dataset, parser = runtime.once(lambda: prepare(config))
+        whole, parser = runtime.once(lambda: prepare(config))
+        dataset = thinned(whole, config.negative_ratio, config.split_seed)
+        folds = fold_datasets(whole, config) if config.folds else []
         schedule, selected_on = plan(config, dataset)
         fingerprint = fingerprint_of(config, dataset, parser, schedule)
         folder = Path(config.out or run_folder.default_folder(config, fingerprint))
@@ -44,14 +48,14 @@ def run(config: Config) -> dict[str, Any]:
 
         trainer = Trainer(config, dataset, runtime)
         runtime.once(lambda: _start_folder(folder, fingerprint, trainer, parser, selected_on))
-        folds = cross_validate(config, dataset, runtime, folder) if config.folds else None
+        validation = cross_validate(config, folds, runtime, folder) if folds else None
         if runtime.leads:
             log.info(
                 "Training on %d examples for %d epochs, in %s on %s; saving to %s",
                 len(dataset.train), schedule.epochs, runtime.precision, runtime.device, folder,
             )  # fmt: skip
         history = trainer.fit(schedule, selected_on, folder)
-        weights = folder / run_folder.WEIGHTS
+        weights = folder / run_record.WEIGHTS
         runtime.once(lambda: write_tensors(weights, trainer.network.state_dict()))
 
         early_stop = _early_stop(trainer, history, schedule)
@@ -63,7 +67,7 @@ def run(config: Config) -> dict[str, Any]:
             "selected_on": selected_on,
             "selected": history.choose(schedule.select)[0],
             **early_stop,
-            "cross_validation": folds,
+            "cross_validation": validation,
             "data": dataset.name,
             "examples": {split: len(getattr(dataset, split)) for split in ("train", "dev", "test")},
             "parser": parser.description,
@@ -87,7 +91,6 @@ def prepare(config: Config) -> tuple[Dataset, ParserRecord]:
         negative=config.negative,
         dev_fraction=config.dev_fraction,
         split_seed=config.split_seed,
-        negative_ratio=config.negative_ratio,
     )
     _start_identity(config)  # a wrong name should not wait for the parses
     source = TreeSource(
@@ -112,7 +115,15 @@ def fingerprint_of(
     given = parser.name == "given"
     trees = [digest((x.tree.heads, x.tree.deprels)) for s in splits for x in s if given and x.tree]
     data = [dataset.metric, *map(examples_hash, splits), trees]
-    return digest([settings, asdict(schedule), asdict(parser), _start_identity(config), data])
+    return digest(
+        [
+            settings,
+            asdict(replace(schedule, accumulation=1)),
+            asdict(parser),
+            _start_identity(config),
+            data,
+        ]
+    )
 
 
 def _start_identity(config: Config) -> str:
@@ -121,31 +132,29 @@ def _start_identity(config: Config) -> str:
 
 
 def _finished_result(folder: Path) -> dict[str, Any] | None:
-    if not (folder / run_folder.RESULT).exists():
+    if not (folder / run_record.RESULT).exists():
         return None
     log.info("This run has already finished.")
-    return read_json(folder / run_folder.RESULT)
+    return read_json(folder / run_record.RESULT)
 
 
 def _start_folder(
     folder: Path, fingerprint: str, trainer: Trainer, parser: ParserRecord, selected_on: str | None
 ) -> None:
-    config, data = trainer.config, Path(trainer.config.data)
-    for stale in run_folder.VOCABULARIES:  # of a run that failed before any checkpoint
+    config, dataset = trainer.config, trainer.dataset
+    if parser.name == "ready":  # for `evaluate`, from any working directory
+        config = replace(config, parser=str(Path(config.parser).resolve()))
+    for stale in run_record.VOCABULARIES:  # of a run that failed before any checkpoint
         (folder / stale).unlink(missing_ok=True)
-    record = Record(
-        fingerprint,
-        config,
-        trainer.labels,
-        parser,
-        trainer.network.describe(folder),
-        examples_hash(trainer.dataset.test),
-        file_hash(data) if data.is_file() else None,
-        selected_on,
+    network, test_hash = trainer.network.describe(folder), examples_hash(dataset.test)
+    Record(fingerprint, config, trainer.labels, parser, network, test_hash, selected_on).save(
+        folder
     )
-    record.save(folder)
+    write_json(
+        folder / run_record.SEEN, sorted(set(map(sentence_key, dataset.train + dataset.dev)))
+    )
     if parser.name == "folder":
-        shutil.copytree(config.parser, folder / run_folder.PARSER, dirs_exist_ok=True)
+        copy_parser(Path(config.parser), folder / run_record.PARSER)
 
 
 def _early_stop(trainer: Trainer, history: History, schedule: Schedule) -> dict[str, Any]:
@@ -165,8 +174,8 @@ def _finish_folder(
 ) -> None:
     ids = [example.id for example in dataset.test]
     write_text(
-        folder / run_folder.PREDICTIONS, format_answers(ids, label_texts(answers), dataset.metric)
+        folder / run_record.PREDICTIONS, format_answers(ids, label_texts(answers), dataset.metric)
     )
-    write_json(folder / run_folder.ANSWERS, answer_records(dataset.test, answers))
-    write_json(folder / run_folder.RESULT, result)
+    write_json(folder / run_record.ANSWERS, answer_records(dataset.test, answers))
+    write_json(folder / run_record.RESULT, result)
     (folder / CHECKPOINT).unlink(missing_ok=True)

@@ -2,12 +2,12 @@
 
 import logging
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 
 from rel.data.datasets import Dataset
 from rel.data.pairs import TypePairs
-from rel.direction_labels import carries_direction, flipped
+from rel.direction_labels import carries_direction, flipped, in_text_order, is_reversed
 from rel.example import Example
 from weights.errors import UserError
 
@@ -72,6 +72,8 @@ class Labels:
 
     def answer(self, example: Example, probabilities: Sequence[float]) -> Answer:
         """From the probabilities of the example as it was read, to its own e1 and e2."""
+        if example.findable is False:
+            return Answer(self.negative, None, {})
         scores = dict(zip(self.names, probabilities, strict=True))
         if self.directed:
             if is_reversed(example):
@@ -87,14 +89,3 @@ class Labels:
                 scores[label] = 0.0
         best = max(scores, key=scores.__getitem__)
         return Answer(best, scores[best], scores)
-
-
-def is_reversed(example: Example) -> bool:
-    return (example.e2.start, example.e2.end) < (example.e1.start, example.e1.end)
-
-
-def in_text_order(example: Example) -> Example:
-    if not is_reversed(example):
-        return example
-    label = example.label and flipped(example.label)
-    return replace(example, e1=example.e2, e2=example.e1, label=label)

@@ -1,8 +1,8 @@
 """A trained model, or an ensemble of several: the Python interface to run folders."""
 
-import logging
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -11,12 +11,15 @@ import torch
 
 from rel import experiment
 from rel.config import Config, PredictOptions
-from rel.data.datasets import Dataset, load_dataset, load_test
+from rel.data.datasets import Dataset, load_test
 from rel.data.rows import Row, parse_row
+from rel.data.sources import NAMED_SETS
+from rel.data.splits import sentence_key
 from rel.evaluation import label_texts, score_answers
 from rel.example import Example
 from rel.html_report import render_report
 from rel.labels import Answer
+from rel.options import from_keywords
 from rel.pair_finding import PairFinder
 from rel.parsing import TreeSource
 from rel.prediction import Prediction, describe_answer
@@ -27,7 +30,7 @@ from rel.saved_run import SavedRun
 from rel.scoring import Scores, format_answers
 from rel.streaming import CHUNK, chunked
 from weights.errors import UserError
-from weights.storage import file_hash, read_json, write_text
+from weights.storage import read_json, write_text
 
 StrPath = str | os.PathLike[str]
 Sources = dict[object, TreeSource]  # by `SavedRun.trees_key`
@@ -87,8 +90,12 @@ class Model:
         """`predict`, lazily and in constant memory."""
         if isinstance(rows, str | Mapping):
             rows = [rows]
+        if not isinstance(rows, Iterable):
+            raise UserError("predict takes rows; for a file, use the predict command")
         parsed = (parse_row(row, f"row {n}", str(n)) for n, row in enumerate(rows, 1))
-        for predictions in self.predict_chunks(chunked(parsed, CHUNK), PredictOptions(**options)):
+        for predictions in self.predict_chunks(
+            chunked(parsed, CHUNK), from_keywords(PredictOptions, options)
+        ):
             yield from predictions
 
     def predict_chunks(
@@ -118,7 +125,12 @@ class Model:
         predictions: StrPath | None = None,
     ) -> Scores:
         """Score the test split of `data`; perhaps write a page, and the official answer file."""
-        dataset = self._test_set(os.fspath(data), Path(data_dir) if data_dir else None)
+        for output in filter(None, (html, predictions)):
+            if Path(output).resolve() == Path(data).resolve():
+                raise UserError(f"{output}: this is the data, and would be overwritten")
+        dataset, left_out, all_seen = self._test_set(
+            os.fspath(data), Path(data_dir) if data_dir else None
+        )
         sources = self.sources
         if not (self._parser or dataset.test[0].tree):  # ready parses are matched by text, so safe
             ready = [run.ready_parses for run in self.runs]
@@ -129,11 +141,16 @@ class Model:
             "data": dataset.name,
             "parser": ", ".join(dict.fromkeys(s.record.description for s in sources.values())),
             "selected_on": "test" if "test" in selections else selections[0],
+            "left_out": left_out,
+            "training_data": all_seen,
             "same_test_set": examples_hash(examples) == self.record.test_hash,
         }
         if predictions:
             ids = [example.id for example in examples]
-            write_text(Path(predictions), format_answers(ids, label_texts(answers), dataset.metric))
+            write_text(
+                Path(predictions),
+                format_answers(ids, label_texts(answers, dataset.negative), dataset.metric),
+            )
         if html:
             name = " + ".join(run.folder.resolve().name for run in self.runs)
             write_text(Path(html), render_report(name, scores, examples, answers))
@@ -168,27 +185,23 @@ class Model:
             else:
                 raise
 
-    def _test_set(self, data: str, data_dir: Path | None) -> Dataset:
-        config, labels = self.record.config, self.record.labels
-        if Path(data).is_file() and file_hash(Path(data)) == self.record.file_hash:
-            logging.getLogger("rel").info(
-                "The model was trained on this file, so only its held-out part is scored."
-            )
-            return load_dataset(
-                data,
-                negative=config.negative,
-                dev_fraction=config.dev_fraction,
-                split_seed=config.split_seed,
-            )
+    def _test_set(self, data: str, data_dir: Path | None) -> tuple[Dataset, int, bool]:
+        """Without sentences seen in training; also their number, and whether all were seen."""
+        labels = self.record.labels
         dataset = load_test(
             data,
             data_dir=data_dir,
             negative=labels.negative,
             type_pairs=labels.type_pairs,
-            split_seed=config.split_seed,
+            split_seed=self.record.config.split_seed,
         )
         labels.check_gold(dataset.test)
-        return dataset
+        if data in NAMED_SETS or examples_hash(dataset.test) == self.record.test_hash:
+            return dataset, 0, False
+        seen = set().union(*(run.seen for run in self.runs))
+        if new := [example for example in dataset.test if sentence_key(example) not in seen]:
+            return replace(dataset, test=new), len(dataset.test) - len(new), False
+        return dataset, 0, True
 
 
 def load(
@@ -206,8 +219,6 @@ def load(
 
 def train(data: StrPath, **settings: Any) -> Model:
     """Train, score and save. The settings are the command's flags, as fields of `Config`."""
-    if not isinstance(data, str | os.PathLike):
-        raise UserError("data must be a data set's name, a file or a folder")
-    config = Config(data=os.fspath(data), **settings)
+    config = from_keywords(Config, {"data": data, **settings})
     folder = experiment.run(config)["folder"]
     return Model(folder, device=config.device, precision=config.precision)

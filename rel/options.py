@@ -3,6 +3,7 @@
 import argparse
 import math
 import os
+import reprlib
 from collections.abc import Sequence
 from dataclasses import MISSING, Field, field, fields
 from typing import Any, get_args, get_origin
@@ -34,6 +35,8 @@ def check_options(settings: Any) -> None:
         if isinstance(value, os.PathLike):
             object.__setattr__(settings, setting.name, value := os.fspath(value))
         given = f"{flag_of(setting.name)} {value}"
+        if not _fits(value, setting.type):
+            raise UserError(f"{flag_of(setting.name)}: cannot be {reprlib.repr(value)}")
         if value is not None and rules["choices"] and value not in rules["choices"]:
             raise UserError(f"{given}: choose from {', '.join(rules['choices'])}")
         if isinstance(value, int | float):
@@ -43,6 +46,20 @@ def check_options(settings: Any) -> None:
                 raise UserError(f"{given}: must be at least {rules['least']}")
             if value > rules["most"]:
                 raise UserError(f"{given}: must be at most {rules['most']}")
+
+
+def from_keywords(settings_type: Any, keywords: dict[str, Any]) -> Any:
+    known = [setting.name for setting in fields(settings_type)]
+    if unknown := keywords.keys() - known:
+        raise UserError(f"there is no setting {min(unknown)!r}; choose from {', '.join(known)}")
+    return settings_type(**keywords)
+
+
+def _fits(value: object, kind: Any) -> bool:
+    if get_origin(kind) is tuple:  # its own class normalises it
+        return True
+    takes_float = float in (kind, *get_args(kind))
+    return isinstance(value, kind) or (takes_float and isinstance(value, int))
 
 
 def refuse_changed(settings: Any, names: Sequence[str], reason: str) -> None:

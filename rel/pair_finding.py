@@ -13,11 +13,12 @@ from rel.data.terms import read_terms
 from rel.example import Entity, Example, Passage
 from rel.labels import Labels
 from rel.noun_phrases import noun_phrases
-from rel.parsing import TreeSource, load_parser
+from rel.parsing import TreeSource
 from rel.paths import word_ends
 from rel.runtime import Runtime
 from rel.streaming import chunked
-from weights.errors import located
+from rel.text_parser import load_parser
+from weights.errors import UserError, located
 
 NOUN_PHRASES = "noun-phrases"
 
@@ -30,6 +31,8 @@ class PairFinder:
         self.terms = read_terms(Path(entities)) if entities and entities != NOUN_PHRASES else None
         self.parser = None
         if entities == NOUN_PHRASES:
+            if source.record.name == "given":
+                raise UserError(f"--entities {NOUN_PHRASES}: this model needs a --parser for text")
             self.parser = source.parser or load_parser("arc-standard", device=str(runtime.device))
 
     def pairs(self, rows: Sequence[Row], size: int) -> Iterator[list[Example]]:

@@ -1,23 +1,20 @@
 """Where examples get their trees: from a parser, from ready CoNLL-U, or from their own rows."""
 
 import logging
-from collections import ChainMap, defaultdict
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from parsers.cache import parse_cached
-from parsers.schemes import SCHEMES, convert, detect_scheme
+from parsers.schemes import SCHEMES, detect_scheme
 from parsers.tokeniser import word_spans
-from parsers.tree import Parser, Tree
+from parsers.tree import Tree
 from rel.collapsing import Collapsed, collapse
 from rel.config import PARSERS, runs_a_parser
-from rel.data.fields import as_words, check_sentence
 from rel.example import Example
 from rel.ready_parses import ReadyParses
+from rel.text_parser import TextParser, checked_scheme, in_scheme, load_parser
 from weights.errors import UserError, located
-
-THESIS_SCHEMES = {"hpsg": "sb", "lal": "sb"}
 
 
 @dataclass(frozen=True)
@@ -29,47 +26,6 @@ class ParserRecord:
     identity: str | None = None
     native_scheme: str | None = None
     scheme: str | None = None  # after conversion
-
-
-class TextParser:
-    """A parser that takes sentences as text or as words, and gives trees in one scheme."""
-
-    def __init__(self, parser: Parser, scheme: str | None, precision: str) -> None:
-        self.parser, self.precision = parser, precision
-        self.known: dict[tuple[str, ...], Tree] = {}  # trees that a caller will ask for again
-        self.scheme = _checked_scheme(parser.scheme, scheme, parser.description)
-
-    def parse(self, sentences: Sequence[str | Sequence[str]], cache: bool = False) -> list[Tree]:
-        """Each distinct sentence is parsed once. Only with `cache` is anything written to disk."""
-        if isinstance(sentences, str):
-            raise UserError("parse takes a list of sentences, each a string or a list of words")
-        words = [_words(sentence, number) for number, sentence in enumerate(sentences, 1)]
-        distinct = [sentence for sentence in dict.fromkeys(words) if sentence not in self.known]
-        if not distinct:
-            return [self.known[sentence] for sentence in words]
-        lists = [list(sentence) for sentence in distinct]
-        trees = (
-            parse_cached(self.parser, lists, self.precision) if cache else self.parser.parse(lists)
-        )
-        converted = (_converted(tree, self.parser.scheme, self.scheme) for tree in trees)
-        tree_of = ChainMap(dict(zip(distinct, converted, strict=True)), self.known)
-        return [tree_of[sentence] for sentence in words]
-
-
-def load_parser(
-    name: str = "lal",
-    scheme: str | None = None,
-    lang: str = "en",
-    device: str = "auto",
-    precision: str = "auto",
-) -> TextParser:
-    """`name` is lal, hpsg, arc-standard, stanford or a parser's folder."""
-    from rel import parser_loading
-    from rel.runtime import Runtime
-
-    parser = parser_loading.load_parser(str(name), lang=lang, device=device, precision=precision)
-    precision = Runtime.choose(device, precision).precision
-    return TextParser(parser, scheme or THESIS_SCHEMES.get(name), precision)
 
 
 class TreeSource:
@@ -118,7 +74,8 @@ class TreeSource:
         if self.record.name == "none":
             raise UserError(f"--parser none: the model reads paths, from {trained.description}")
         if self.record.name != "given":
-            self._check_scheme(f"--parser: {self.record.description}")
+            with located(f"--parser: {self.record.description}"):
+                _check_scheme(self.record.native_scheme, self.record.scheme, trained, needs_labels)
         if (
             self.parser
             and self.record.name == trained.name
@@ -138,52 +95,48 @@ class TreeSource:
             trees = list(map(Collapsed.restore, sentences, trees))
         elif self.parser:
             trees = self.parser.parse(_sentences(examples), cache)
+        elif self._trained and not self.ready:
+            trees = [self._checked_row(example, self._trained) for example in examples]
         else:
             trees = [self.ready.tree_of(e) if self.ready else _own_tree(e) for e in examples]
-            if trees and not self.ready and (self._trained or not self.record.scheme):
+            if trees and not self.record.scheme:
                 self._settle_scheme(trees)
-                if self.record.scheme != "other":  # in a few rows, one odd label gives `other`
-                    self._check_scheme(f"{examples[0].where}: the row's `deprels`")
-            trees = [_converted(t, self.record.native_scheme, self.record.scheme) for t in trees]
+            trees = [in_scheme(t, self.record.native_scheme, self.record.scheme) for t in trees]
         return [
             example if example.tree is tree else replace(example, tree=tree)
             for example, tree in zip(examples, trees, strict=True)
         ]
 
     def _settle_scheme(self, trees: list[Tree]) -> None:
-        expected = self._trained.scheme if self._trained and not self.asked_scheme else None
-        native = detect_scheme(trees, expected)
-        scheme = _checked_scheme(native, self.asked_scheme, self.record.description)
+        native = detect_scheme(trees)
+        scheme = checked_scheme(native, self.asked_scheme, self.record.description)
         self.record = replace(self.record, native_scheme=native, scheme=scheme)
 
-    def _check_scheme(self, source: str) -> None:
-        if self._trained is None:
-            return
-        schemes = {self.record.scheme, self._trained.scheme}
-        same_heads = "unlabelled" in schemes or schemes == {"sb", "clearnlp"}
-        if len(schemes) > 1 and (self._needs_labels or not same_heads):
-            target = (
-                "sb"
-                if self._trained.scheme == "clearnlp" and not self._needs_labels
-                else self._trained.scheme
-            )
-            converts = self.record.native_scheme == "ud" and target in SCHEMES
-            raise UserError(
-                f"{source}: the scheme is {self.record.scheme}, but the model was trained on "
-                f"{self._trained.scheme}" + (f"; add --scheme {target}" if converts else "")
-            )
+    def _checked_row(self, example: Example, trained: ParserRecord) -> Tree:
+        """A row's own tree, judged alone, so that its neighbours cannot vouch for it."""
+        tree, expected = _own_tree(example), "ud" if self.asked_scheme else trained.scheme
+        native = detect_scheme([tree], expected)
+        if "other" in (native, trained.scheme):  # in one row, a single odd label gives `other`
+            native = str(expected)
+        with located(example.where):
+            if native == "unlabelled" and self.asked_scheme not in (None, "ud"):
+                raise UserError(f"the row needs `deprels`, to be converted to {self.asked_scheme}")
+            scheme = (self.asked_scheme or native) if native == "ud" else native
+            _check_scheme(native, scheme, trained, self._needs_labels)
+        return in_scheme(tree, native, scheme)
 
 
-def _checked_scheme(native: str, asked: str | None, source: str) -> str:
-    if asked not in (None, native) and native != "ud":
+def _check_scheme(
+    native: str | None, scheme: str | None, trained: ParserRecord, needs_labels: bool
+) -> None:
+    schemes = {scheme, trained.scheme}
+    same_heads = "unlabelled" in schemes or schemes == {"sb", "clearnlp"}
+    if len(schemes) > 1 and (needs_labels or not same_heads):
+        target = "sb" if trained.scheme == "clearnlp" and not needs_labels else trained.scheme
+        advice = f"; add --scheme {target}" if native == "ud" and target in SCHEMES else ""
         raise UserError(
-            f"--scheme {asked}: only UD trees are converted, and the scheme of {source} is {native}"
+            f"the scheme is {scheme}, but the model was trained on {trained.scheme}{advice}"
         )
-    return asked or native
-
-
-def _converted(tree: Tree, native: str | None, scheme: str | None) -> Tree:
-    return convert(tree, scheme) if scheme and scheme != native else tree
 
 
 def _own_tree(example: Example) -> Tree:
@@ -192,17 +145,6 @@ def _own_tree(example: Example) -> Tree:
             f"{example.where}: the row has no `tokens` with `heads`; give them, or name a --parser"
         )
     return example.tree
-
-
-def _words(sentence: str | Sequence[str], number: int) -> tuple[str, ...]:
-    with located(f"sentence {number}"):
-        if isinstance(sentence, str):
-            sentence = [sentence[start:end] for start, end in word_spans(sentence)]
-        words = as_words(sentence, "a sentence")
-        if not words:
-            raise UserError("it has no words")
-        check_sentence(" ".join(words), words)
-    return tuple(words)
 
 
 def _sentences(examples: Sequence[Example]) -> list[Sequence[str]]:

@@ -22,6 +22,7 @@ from rel.run_record import (
     PREDICTIONS,
     RECORD,
     RESULT,
+    SEEN,
     VOCABULARIES,
     WEIGHTS,
     Record,
@@ -85,7 +86,7 @@ def check_ownership(folder: Path, fingerprint: str) -> None:
         has_work = any((folder / name).exists() for name in work)
         if read_record(folder).fingerprint != fingerprint and has_work:
             raise UserError(f"{folder}: holds a run with other settings or data; {advice}")
-    elif any((folder / name).exists() for name in (*work, PARSER, *VOCABULARIES)):
+    elif any((folder / name).exists() for name in (*work, PARSER, SEEN, *VOCABULARIES)):
         raise UserError(f"{folder}: holds files that a run would overwrite; {advice}")
 
 

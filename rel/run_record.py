@@ -15,6 +15,7 @@ RECORD = "config.json"  # written first
 WEIGHTS = "weights.safetensors"
 PREDICTIONS = "predictions.txt"
 ANSWERS = "answers.json"  # for `report`
+SEEN = "seen.json"  # a short hash of each training and dev sentence
 FOLDS = "folds"
 VOCABULARIES = ("tokenizer.json", "spiece.model")
 PARSER = "parser"  # a copy of the parser, if it came from a folder
@@ -30,7 +31,6 @@ class Record:
     parser: ParserRecord
     network: dict[str, Any]
     test_hash: str
-    file_hash: str | None  # of the data, if it was a single file
     selected_on: str | None
 
     def save(self, folder: Path) -> None:
@@ -39,6 +39,8 @@ class Record:
 
 def read_record(folder: Path) -> Record:
     path = folder / RECORD
+    if (folder / TRIALS).is_file():
+        raise UserError(f"{folder}: this is a search; its model is in the folder trial-N inside it")
     if not path.is_file():
         raise UserError(f"{folder}: not a run folder, as it has no {RECORD}")
     fields = read_json(path)

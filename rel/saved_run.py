@@ -3,12 +3,13 @@
 from functools import cached_property
 from pathlib import Path
 
-from rel.config import PARSERS
+from rel.config import PARSERS, runs_a_parser
 from rel.models.classifier import Classifier
 from rel.parsing import TreeSource
 from rel.run_folder import read_network
-from rel.run_record import PARSER, read_record
+from rel.run_record import PARSER, SEEN, read_record
 from rel.runtime import Runtime
+from weights.storage import read_json
 
 
 class SavedRun:
@@ -27,6 +28,11 @@ class SavedRun:
         return self.record.parser, self.record.config.collapse_entities, self.record.config.path
 
     @property
+    def seen(self) -> set[str]:
+        """The `sentence_key`s of its training and dev examples."""
+        return set(read_json(self.folder / SEEN))
+
+    @property
     def ready_parses(self) -> str | None:
         """The CoNLL-U that the run was trained on, if it is still there."""
         place = self.record.config.parser
@@ -37,9 +43,10 @@ class SavedRun:
         trained, config = self.record.parser, self.record.config
         if trained.name == "none":
             return TreeSource("none")
-        converted = trained.scheme != trained.native_scheme
-        if name in (None, config.parser) and (converted or trained.name in PARSERS):
+        if name in (None, trained.name) and trained.name in PARSERS:
             scheme = scheme or trained.scheme
+        elif trained.scheme != trained.native_scheme and not (name and runs_a_parser(name)):
+            scheme = scheme or trained.scheme  # converted as in training
         if name is None:
             copy = str(self.folder / PARSER)
             name = {"ready": "given", "folder": copy}.get(trained.name, trained.name)

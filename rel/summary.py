@@ -13,6 +13,10 @@ def format_result(result: dict[str, Any]) -> str:
     headline, _, tables = format_scores(result).partition("\n")
     if result["selected_on"] == "test":
         headline += f" ({SELECTED_ON_TEST})"
+    if result.get("training_data"):
+        headline += " (on sentences seen in training, so optimistic)"
+    if left_out := result.get("left_out"):
+        headline += f" ({left_out:,} examples are left out, as training saw their sentences)"
     facts = [f"Data: {result['data']}. Parser: {result['parser']}."]
     if "selected" in result:
         how = f"selected on {result['selected_on']}" if result["selected_on"] else "the last"

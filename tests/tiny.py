@@ -3,6 +3,9 @@
 import io
 import json
 import random
+import re
+import string
+from collections import Counter
 from pathlib import Path
 
 import sentencepiece
@@ -36,9 +39,13 @@ def randomised(model):
 
 
 def save_bert(folder, kind="BertForPreTraining", scale=0.02, **settings):
-    tokenizer = BertWordPieceTokenizer()
-    texts = sample_texts() + [" ".join(NOUNS) + " causes brings sits @ * # ^ ← → [ ] $ < > ="] * 50
-    tokenizer.train_from_iterator(texts, vocab_size=600, show_progress=False)
+    # Listed, not learnt: the trainer breaks ties differently each time.
+    letters = string.ascii_lowercase + string.digits
+    common = Counter(re.findall("[a-z]{2,}", " ".join(sample_texts()))).most_common()
+    pieces = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", *string.punctuation, "←", "→", *letters]
+    pieces += [*(f"##{letter}" for letter in letters), *NOUNS, "causes", "brings", "sits"]
+    pieces = list(dict.fromkeys(pieces + [word for word, _ in common]))[:600]
+    tokenizer = BertWordPieceTokenizer({piece: number for number, piece in enumerate(pieces)})
     torch.manual_seed(0)
     model_type = getattr(transformers, kind)
     sizes = {

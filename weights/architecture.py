@@ -78,4 +78,4 @@ def read_architecture(config: dict[str, Any]) -> Architecture:
             attention_dropout=config.get("attention_probs_dropout_prob", 0.1),
         )
     except KeyError as error:
-        raise UserError(f"the setting {error} is missing") from None
+        raise UserError(f"not an encoder's config, as the setting {error} is missing") from None

@@ -51,11 +51,10 @@ def check_vacant(folder: Path) -> None:
 
 
 def load_architecture(plm: str) -> Architecture:
-    converted = Path(plm) / DESCRIPTION
-    path = converted if converted.is_file() else find_file(plm, "config.json")
+    path = find_file(plm, DESCRIPTION if _is_converted(plm) else "config.json")
     settings = read_json(path)
     with located(path):
-        if path != converted:
+        if path.name != DESCRIPTION:
             return read_architecture(settings)
         if settings.pop("format", None) != FORMAT:
             raise UserError("a newer rel wrote this folder; upgrade rel")
@@ -66,7 +65,7 @@ def load_checkpoint(plm: str) -> Checkpoint:
     """`plm` is an alias, a hub id, or a folder in the hub's layout or in ours."""
     architecture = load_architecture(plm)
     vocabulary = load_vocabulary(plm, architecture.family)
-    if (Path(plm) / DESCRIPTION).is_file():
+    if _is_converted(plm):
         return Checkpoint(architecture, read_tensors(Path(plm) / WEIGHTS), vocabulary)
     path = find_file(plm, *HUB_WEIGHTS)
     tensors = _read_pickled_tensors(path) if path.suffix == ".bin" else read_tensors(path)
@@ -98,6 +97,11 @@ def load_vocabulary(plm: str, family: str) -> Vocabulary:
     cased = sum(word[:1].isupper() for word in words) > len(words) / 100
     tokenizer = BertWordPieceTokenizer(str(path), lowercase=not cased)
     return Vocabulary("tokenizer.json", tokenizer.to_str().encode())
+
+
+def _is_converted(plm: str) -> bool:
+    """An alias is never a folder; `./minilm` is."""
+    return plm not in ALIASES and (Path(plm) / DESCRIPTION).is_file()
 
 
 def _read_pickled_tensors(path: Path) -> dict[str, Tensor]:

@@ -12,7 +12,7 @@ from rel.data.pairs import TypePairs, expand, listed_pairs, may_relate
 from rel.data.rows import Row, require_entities
 from rel.data.sources import find_source
 from rel.data.splits import hold_out, shuffle_key
-from rel.direction_labels import carries_direction
+from rel.direction_labels import carries_direction, in_text_order
 from rel.example import Example, Passage
 from rel.scoring import find_negative
 from weights.errors import UserError, located
@@ -41,13 +41,10 @@ def load_dataset(
     negative: str | None = None,
     dev_fraction: float = 0,
     split_seed: int = 0,
-    negative_ratio: float | None = None,
 ) -> Dataset:
-    """Read and check every row. `negative_ratio` caps training's negatives for each positive."""
+    """Read and check every row."""
     if not 0 <= dev_fraction < 1:
         raise UserError(f"--dev-fraction must be at least 0 and under 1, not {dev_fraction}")
-    if negative_ratio is not None and not negative_ratio > 0:
-        raise UserError(f"--negative-ratio must be above 0, not {negative_ratio}")
     source = find_source(data, data_dir)
     rows = {split: list(read()) for split, read in source.splits.items()}
     labels = _checked_labels(chain(*rows.values()))
@@ -68,9 +65,7 @@ def load_dataset(
             train, dev = hold_out(train, dev_fraction, split_seed)
         type_pairs = _type_pairs(train, negative, directed)
         train, dev, test = (_with_negatives(x, negative, type_pairs) for x in (train, dev, test))
-        if negative_ratio is not None:
-            train = _subsampled(train, negative, negative_ratio, split_seed)
-        _check_classes(train, dev + test)
+        _check_classes(train, dev + test, directed, negative)
     return Dataset(source.name, train, dev, test, source.metric, negative, type_pairs)
 
 
@@ -99,6 +94,23 @@ def load_test(
             _, test = hold_out(test, TEST_FRACTION, split_seed)
     test = _with_negatives(test, negative, type_pairs)
     return Dataset(source.name, [], [], test, source.metric, negative, type_pairs)
+
+
+def thinned(dataset: Dataset, ratio: float | None, split_seed: int) -> Dataset:
+    """With at most `ratio` negatives for each positive, in the training split alone."""
+    if ratio is None:
+        return dataset
+    if not ratio > 0:
+        raise UserError(f"--negative-ratio must be above 0, not {ratio}")
+    if dataset.negative is None:
+        raise UserError("--negative-ratio needs a negative class; name it with --negative")
+    negatives = [example.id for example in dataset.train if example.label == dataset.negative]
+    negatives.sort(key=lambda example_id: shuffle_key(example_id, split_seed))
+    wanted = min(len(negatives), ratio * (len(dataset.train) - len(negatives)))
+    dropped = set(negatives[max(1, round(wanted)) :])
+    return replace(
+        dataset, train=[example for example in dataset.train if example.id not in dropped]
+    )
 
 
 def all_examples(data: str, *, data_dir: Path | None = None) -> Iterator[Example]:
@@ -159,7 +171,9 @@ def _check_ids(rows: Iterable[Row]) -> None:
 
 def _negative(labels: list[str], asked: str | None, examples: Iterable[Example]) -> str | None:
     if any(example.label is None for example in examples):
-        return asked or find_negative(labels) or UNLISTED
+        if asked and asked not in labels and not find_negative(labels):
+            return asked  # a name for the unlisted pairs
+        return find_negative(labels, asked) or UNLISTED
     return find_negative(labels, asked)
 
 
@@ -177,26 +191,29 @@ def _type_pairs(train: list[Example], negative: str | None, directed: bool) -> T
 def _with_negatives(
     examples: list[Example], negative: str | None, type_pairs: TypePairs | None
 ) -> list[Example]:
-    return [
-        example if example.label else replace(example, label=negative)
-        for example in examples
-        if example.label or may_relate(example.e1, example.e2, type_pairs)
-    ]
+    kept = []
+    for example in examples:
+        possible = may_relate(example.e1, example.e2, type_pairs)
+        if not example.label:
+            kept += [replace(example, label=negative)] * possible
+        else:
+            kept.append(
+                replace(example, findable=False) if example.findable and not possible else example
+            )
+    return kept
 
 
-def _subsampled(
-    train: list[Example], negative: str | None, ratio: float, split_seed: int
-) -> list[Example]:
-    if negative is None:
-        raise UserError("--negative-ratio needs a negative class; name it with --negative")
-    negatives = [example.id for example in train if example.label == negative]
-    negatives.sort(key=lambda example_id: shuffle_key(example_id, split_seed))
-    wanted = min(len(negatives), ratio * (len(train) - len(negatives)))
-    dropped = set(negatives[max(1, round(wanted)) :])
-    return [example for example in train if example.id not in dropped]
-
-
-def _check_classes(train: list[Example], held_out: list[Example]) -> None:
+def _check_classes(
+    train: list[Example], held_out: list[Example], directed: bool, negative: str | None
+) -> None:
+    if directed:
+        train, held_out = list(map(in_text_order, train)), list(map(in_text_order, held_out))
+        for example in train:
+            if example.label != negative and not carries_direction([str(example.label)]):
+                raise UserError(
+                    f"{example.where}: the label {example.label!r} has no direction, though others "
+                    "have; end it in (e1,e2) or (e2,e1), or name it with --negative"
+                )
     known = {example.label for example in train}
     if len(known) < 2:
         raise UserError(f"training needs two or more labels, but found {sorted(map(str, known))}")

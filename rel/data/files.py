@@ -51,7 +51,7 @@ def read_values(path: Path) -> Iterator[Value]:
         yield from jsonfiles.line_values(lines, name)
     elif semeval2010.ITEM.fullmatch(first) and TAG.search(first):
         yield from semeval2010.item_values(lines, name)
-    elif tables.starts_table(first):
+    elif tables.starts_table(first) or (TAG.search(first) and "\t" in first.strip()):
         yield from tables.table_values(lines, name, "\t")
     else:
         yield from ((line, f"{name}:{n}", str(n)) for n, line in lines if line.strip())

@@ -4,6 +4,7 @@ import logging
 from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import lru_cache
 from itertools import combinations, permutations
 
@@ -31,6 +32,8 @@ def expand(
         for kind in {entity.type for entity in entities if entity.type} if type_pairs else ():
             _warn_if_unrelated(kind, type_pairs)
     labels = _listed_labels(passage, entities, both_orders)
+    unjoined = _sentences(replace(passage, relations=None), entities) if labels else ()
+    sentence_of = {index: start for start, _, members in unjoined for index in members}
     for start, end, members in _sentences(passage, entities):
         text = passage.text[start:end]
         moved = {
@@ -42,10 +45,20 @@ def expand(
             listed = labels.get((i, j))
             if not listed and (_span(e1) == _span(e2) or not may_relate(e1, e2, type_pairs)):
                 continue
+            findable = not labels or sentence_of.get(i, -1) == sentence_of.get(j)
             for count, label in enumerate(listed or [negative], 1):
                 pair_id = f"{passage.id}:{i}-{j}" + (f".{count}" if count > 1 else "")
                 yield Example(
-                    pair_id, text, e1, e2, label, passage.where, passage.tokens, passage.tree, start
+                    pair_id,
+                    text,
+                    e1,
+                    e2,
+                    label,
+                    passage.where,
+                    passage.tokens,
+                    passage.tree,
+                    start,
+                    findable,
                 )
 
 

@@ -44,6 +44,11 @@ def stratified_folds(examples: Sequence[Example], k: int, split_seed: int) -> li
     return [_divided(examples, fold) for fold in folds]
 
 
+def sentence_key(example: Example) -> str:
+    """The same for examples that a split would keep together."""
+    return hashlib.sha256(folded(example.text).encode()).hexdigest()[:12]
+
+
 def shuffle_key(text: str, split_seed: int) -> bytes:
     """A random order that depends on neither the rows' order nor Python's version."""
     return hashlib.sha256(f"{split_seed}:{text}".encode()).digest()

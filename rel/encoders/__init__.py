@@ -12,7 +12,7 @@ from rel.encoders.packing import Packed, pack
 from rel.encoders.subwords import Subwords, load_subwords
 from rel.encoders.xlnet import XLNet
 from weights.architecture import Architecture
-from weights.checkpoint import check_vacant, load_checkpoint
+from weights.checkpoint import check_vacant, load_checkpoint, load_vocabulary
 from weights.errors import located
 from weights.storage import check_shapes
 
@@ -24,6 +24,7 @@ __all__ = [
     "convert_encoder",
     "empty_encoder",
     "fill",
+    "folder_subwords",
     "load_encoder",
     "load_subwords",
     "pack",
@@ -36,6 +37,13 @@ def load_encoder(plm: str, pretraining: bool = False) -> tuple[Encoder, Subwords
     encoder = build_encoder(checkpoint.architecture, checkpoint.tensors, plm, pretraining)
     with located(plm):
         return encoder, load_subwords(checkpoint.vocabulary)
+
+
+def folder_subwords(folder: Path) -> Subwords:
+    """The tokeniser that `Vocabulary.save` left in a run's or a parser's folder."""
+    vocabulary = load_vocabulary(str(folder.resolve()), "xlnet")  # which admits either file
+    with located(folder):
+        return load_subwords(vocabulary)
 
 
 def convert_encoder(plm: str, out: Path) -> None:

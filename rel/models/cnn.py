@@ -17,12 +17,11 @@ from torch.nn import functional as F
 
 from parsers.tokeniser import word_spans
 from rel.config import Config
-from rel.encoders import load_subwords
+from rel.encoders import folder_subwords
 from rel.example import Example
 from rel.models.classifier import Classifier
 from rel.models.static_vectors import Lookup, encoder_vectors, file_vectors
 from rel.paths import find_path
-from weights.checkpoint import load_vocabulary
 
 ACTIVATIONS: dict[str, Callable[[Tensor], Tensor]] = {
     "relu": torch.relu,
@@ -93,7 +92,7 @@ class PathCnn(Classifier):
         cls, config: Config, labels: int, description: dict[str, Any], folder: Path
     ) -> "PathCnn":
         words = {word: row for row, word in enumerate(description["words"])}
-        subwords = None if words else load_subwords(load_vocabulary(str(folder.resolve()), "xlnet"))
+        subwords = None if words else folder_subwords(folder)
         static = torch.empty(description["static"])
         return cls(config, labels, description["tokens"], static, Lookup(words, subwords))
 

@@ -11,14 +11,13 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from rel.config import Config
-from rel.encoders import Encoder, Subwords, empty_encoder, load_encoder, load_subwords
+from rel.encoders import Encoder, Subwords, empty_encoder, folder_subwords, load_encoder
 from rel.encoders.inference import freeze_layers
 from rel.example import Example
 from rel.models.classifier import Classifier
 from rel.models.marking import Marked, Marker
 from rel.runtime import Runtime
 from weights.architecture import Architecture
-from weights.checkpoint import load_vocabulary
 
 DROPOUT = 0.1
 MARKERS = 4
@@ -53,7 +52,7 @@ class RBert(Classifier):
         cls, config: Config, labels: int, description: dict[str, Any], folder: Path
     ) -> "RBert":
         shape = Architecture(**description)
-        subwords = load_subwords(load_vocabulary(str(folder.resolve()), shape.family))
+        subwords = folder_subwords(folder)
         return cls(empty_encoder(shape), subwords, config, labels)
 
     def describe(self, folder: Path) -> dict[str, Any]:

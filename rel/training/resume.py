@@ -7,6 +7,7 @@ import torch
 
 from rel.training.history import History
 from rel.training.optimiser import Optimiser
+from weights.errors import UserError
 from weights.storage import check_shapes, read_tensors, write_tensors
 
 CHECKPOINT = "checkpoint.safetensors"
@@ -22,7 +23,10 @@ def save_progress(path: Path, optimiser: Optimiser, history: History) -> None:
 
 
 def load_progress(path: Path, optimiser: Optimiser) -> History:
-    tensors, state = read_tensors(path), optimiser.state()
+    try:
+        tensors, state = read_tensors(path), optimiser.state()
+    except UserError as error:
+        raise UserError(f"{error}; delete this file to start the run again") from None
     history = History(**json.loads(bytes(tensors.pop("history").tolist())))
     for key in [key for key in tensors if key.startswith("kept/")]:
         _, step, name = key.split("/")

@@ -13,7 +13,8 @@ from safetensors.torch import load_file
 import rel
 from rel import UserError
 from rel.config import Config
-from rel.data.datasets import Dataset
+from rel.cross_validation import fold_datasets
+from rel.data.datasets import Dataset, load_dataset
 from rel.recipes import plan
 from rel.training import loop
 from tests.tiny import toy_rows, write_rows
@@ -112,7 +113,55 @@ def test_a_dev_part_is_selected_on_and_a_single_file_keeps_its_test_part(toy_set
     )
     assert first.result["selected_on"] == "dev"
     assert first.record.test_hash == second.record.test_hash
-    assert first.evaluate(data)["same_test_set"]
+    data.write_bytes(data.read_bytes().replace(b"\n", b"\r\n"))
+    scores = first.evaluate(data)
+    assert scores["same_test_set"]
+    assert scores["left_out"] == 60 - first.result["examples"]["test"]
+
+
+def test_evaluate_marks_training_data_and_overwrites_no_input(toy_run, toy_data, command, tmp_path):
+    data = shutil.copy(toy_data / "train.jsonl", tmp_path)
+    assert "seen in training" in command("evaluate", toy_run, data=data)[1].splitlines()[0]
+    assert "would be overwritten" in command("evaluate", toy_run, data=data, predictions=data)[2]
+    assert "not a regular file" in command("evaluate", toy_run, data=data, html=tmp_path)[2]
+
+
+def test_folds_are_thinned_only_where_they_train(toy_data):
+    config = Config(data=toy_data, folds=2, negative_ratio=0.1)
+    folds = fold_datasets(load_dataset(config.data), config)
+    assert sum(len(fold.test) for fold in folds) == 97
+    assert [sum(x.label == "Other" for x in fold.train) for fold in folds] == [3, 3]
+
+
+def test_a_run_may_go_on_with_more_accumulation(toy_run, toy_data, toy_settings):
+    assert (
+        rel.train(toy_data, out=toy_run, accumulation=2, **toy_settings).result["schedule"][
+            "accumulation"
+        ]
+        == 1
+    )
+
+
+def test_a_parser_folder_travels_with_the_run(toy_data, toy_settings, tmp_path):
+    parser = shutil.copytree(ROOT / "weights/shipped/arc-standard", tmp_path / "parser")
+    rel.train(
+        toy_data,
+        out=tmp_path / "run",
+        **toy_settings | {"parser": parser, "epochs": 1, "scheme": "sb"},
+    )
+    shutil.rmtree(parser)
+    assert (
+        rel.load(tmp_path / "run").predict("A <e1>pump</e1> in a <e2>cellar</e2>")[0]["path"]
+        == "pump in cellar"
+    )
+
+
+@pytest.mark.parametrize(
+    "setting", [{"epoch": 1}, {"epochs": "1"}, {"batch_size": 8.0}, {"parser": None}]
+)
+def test_a_wrong_keyword_is_a_user_error(setting):
+    with pytest.raises(UserError, match=next(iter(setting))[:5]):
+        rel.train("sample", **setting)
 
 
 def test_the_thesis_recipe(tiny_bert, tiny_xlnet):

@@ -135,6 +135,27 @@ def test_a_text_of_many_sentences_gives_relations_with_its_own_offsets(model, tm
     assert model.predict(text, entities=terms, threshold=1) == []
 
 
+def test_evaluate_gives_no_credit_for_a_pair_that_predict_would_not_try(model, tmp_path):
+    def score(text):
+        entities = [{"start": 4, "end": 9}, {"start": len(text) - 6, "end": len(text) - 1}]
+        row = {
+            "text": text,
+            "entities": entities,
+            "relations": [{"e1": 0, "e2": 1, "label": "causes"}],
+        }
+        return model.evaluate(write_rows(tmp_path / "rows.jsonl", [row]))["official"]
+
+    assert score("The storm causes a flood.") == 100
+    assert score("The storm causes. A flood.") == 0
+
+
+def test_a_table_with_no_header_is_not_read_as_text(model, tmp_path, command):
+    (rows := tmp_path / "rows.txt").write_text(
+        "a17\tThe <e1>storm</e1> and <e2>flood</e2>\tcauses\n"
+    )
+    assert "rows.txt:1: found no header" in command("predict", model.folder, rows)[2]
+
+
 def test_noun_phrases_serve_as_entities(model, parsed):
     text = "It rained. The heavy storm caused a flash flood in New York."
     found = model.predict(text, entities="noun-phrases", all_pairs=True)
@@ -178,8 +199,10 @@ def test_a_model_of_given_heads_needs_heads_or_a_parser_of_its_scheme(toy_run, t
     assert rel.load(toy_run, parser="arc-standard").predict(text)[0]["path"] == "storm causes flood"
     with pytest.raises(UserError, match="the scheme is sb, but the model was trained on ud"):
         rel.load(toy_run, parser="arc-standard", scheme="sb")
-    with pytest.raises(UserError, match=r"row 1: .*the scheme is conll08"):
-        rel.load(toy_run).predict(row | {"deprels": ["NMOD", "SBJ", "ROOT", "NAME", "OPRD"]})
+    with pytest.raises(UserError, match=r"row 21: the scheme is conll08"):
+        rel.load(toy_run).predict(
+            [row] * 20 + [row | {"deprels": ["NMOD", "SBJ", "ROOT", "NAME", "OPRD"]}]
+        )
     (tmp_path / "sb.conllu").write_text(format_conllu(Tree(["a", "b"], [0, 1], ["prep", "pobj"])))
     with pytest.raises(UserError, match="the scheme is sb"):
         rel.load(toy_run, parser=tmp_path / "sb.conllu")

@@ -3,7 +3,7 @@ from collections import Counter
 
 import pytest
 
-from rel.data.datasets import all_examples, load_dataset, load_test
+from rel.data.datasets import all_examples, load_dataset, load_test, thinned
 from weights.errors import UserError
 
 
@@ -78,9 +78,15 @@ def test_unlisted_pairs_are_negatives_where_their_types_could_relate(save):
     assert labels(dataset.train) == {"lives in": 10, "no_relation": 10}
     assert labels(dataset.test) == {"lives in": 1, "no_relation": 2}
     assert load_test(data, type_pairs=dataset.type_pairs).test == dataset.test
-    fewer = load_dataset(data, negative="nil", negative_ratio=0.5)
+    fewer = thinned(load_dataset(data, negative="nil"), 0.5, 0)
     assert labels(fewer.train) == {"lives in": 10, "nil": 5}
     assert labels(fewer.test) == {"lives in": 1, "nil": 2}
+
+
+@pytest.mark.parametrize(("ratio", "message"), [(1, "needs a negative class"), (0, "above 0")])
+def test_thinning_needs_negatives_and_a_ratio(save, ratio, message):
+    with pytest.raises(UserError, match=message):
+        thinned(load_dataset(save(all=rows("ab" * 5))), ratio, 0)
 
 
 def test_directed_labels_give_pairs_in_text_order(save):
@@ -127,8 +133,8 @@ def test_brat_folders_as_splits(tmp_path):
         ({"train_a": [], "train_b": []}, {}, "could be the train split"),
         ({"other": []}, {}, "no train, dev or test file"),
         ({"all": rows("ab" * 5)}, {"negative": "c"}, "not among the labels"),
-        ({"all": rows("ab" * 5)}, {"negative_ratio": 1}, "needs a negative class"),
-        ({"all": rows("ab" * 5)}, {"negative_ratio": 0}, "must be above 0"),
+        ({"all": rows(["a(e1,e2)", "b"] * 5)}, {}, "'b' has no direction"),
+        ({"all": passages(9, "Other")}, {"negative": "other"}, "not among the labels"),
         ({"all": rows("ab" * 5)}, {"dev_fraction": 1}, "under 1"),
     ],
 )

@@ -40,7 +40,8 @@ def test_loss_and_gradients_equal_those_of_a_padded_convolution(settings, poolin
         data="toy", pooling=pooling, activation=activation, filters="1-3-12", **settings
     )
     ours = PathCnn.create(config, EXAMPLES[:4], LABELS).eval()
-    torch.nn.init.normal_(ours.bias, std=0.1)
+    for weight in ours.bias, *ours.filters:
+        torch.nn.init.normal_(weight, std=0.1)
     inputs = [path[: 2 + 2 * number] for number, path in enumerate(ours.encode(EXAMPLES))]
     labels, reference = torch.arange(10) % 3, PaddedCnn(ours, inputs).eval()
     loss = ours.loss(list(zip(inputs, labels.tolist(), strict=True)))

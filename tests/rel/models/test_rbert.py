@@ -105,8 +105,7 @@ def test_typed_markers_need_types(read):
     ],
 )
 def test_markers_go_in_by_position(read, text, expected):
-    sentence = read(text)[0].replace("[UNK] ]", "e11 ]")  # the tiny vocabulary may lack a digit
-    assert sentence == f"[CLS] {expected} [SEP]"
+    assert read(text)[0] == f"[CLS] {expected} [SEP]"
 
 
 def test_a_long_sentence_is_cut_between_its_entities(read):

@@ -19,13 +19,13 @@ from parsers.chart.parser import ChartParser
 from parsers.chart.settings import ChartSettings, Symbols
 from parsers.folder import folder_identity, read_card, read_weights
 from parsers.tree import Parser
-from rel.encoders import Encoder, empty_encoder, load_encoder, load_subwords
-from rel.encoders.encoder import layer_products
+from rel.encoders import Encoder, empty_encoder, folder_subwords, load_encoder
+from rel.encoders.inference import freeze_layers
 from rel.encoders.low_rank import add_low_rank, merge_low_rank
 from rel.encoders.words import EncoderWords
+from rel.parser_loading import ENCODER_COPY
 from rel.runtime import Runtime
 from weights.architecture import Architecture
-from weights.checkpoint import load_vocabulary
 from weights.errors import UserError
 from weights.storage import check_shapes
 
@@ -76,7 +76,8 @@ def encoder_folder(folder: Path) -> Path:
     description = read_card(folder).settings["words"]
     if "shared" not in description:
         return folder
-    owner = (folder / description["shared"]).resolve()
+    copy = folder / ENCODER_COPY
+    owner = copy if copy.is_dir() else (folder / description["shared"]).resolve()
     if not owner.is_dir() or folder_identity(owner) != description["identity"]:
         raise UserError(
             f"{folder}: this parser shares the encoder of {owner}, which is missing or has "
@@ -94,7 +95,7 @@ def load_words(folder: Path) -> Words:
         words = low_rank_words(**description)
     elif "architecture" in description:
         shape = Architecture(**description["architecture"])
-        subwords = load_subwords(load_vocabulary(str(folder.resolve()), shape.family))
+        subwords = folder_subwords(folder)
         words = EncoderWords(empty_encoder(shape), subwords, card.settings["chart"]["as_released"])
     else:
         words = LexicalWords(Lexicon(**card.vocabularies["lexicon"]))
@@ -108,8 +109,7 @@ def load_words(folder: Path) -> Words:
 def freeze(words: nn.Module, runtime: Runtime) -> None:
     """For a word encoder that will only be run: merge its changes, and convert its weights once."""
     merge_low_rank(words.requires_grad_(False).eval())
-    for weight in layer_products(words):
-        weight.data = weight.data.to(runtime.dtype)
+    freeze_layers(words, runtime)
 
 
 def load_chart_parser(folder: Path, runtime: Runtime, tagger: Parser | None) -> ChartParser:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import hashlib
+import shutil
 from collections.abc import Container, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -13,11 +14,13 @@ from parsers.folder import CARD_FILE, Card, folder_identity, read_card, read_wei
 from parsers.tree import MAX_WORDS, Parser, Tree
 from rel.parser_config import KINDS
 from weights.errors import UserError
+from weights.storage import replacing
 
 if TYPE_CHECKING:
     from rel.runtime import Runtime
 
 SHIPPED = Path(weights.__file__).resolve().parent / "shipped"
+ENCODER_COPY = "encoder"  # in a run folder's copy of a parser that shares one
 
 
 @dataclass(frozen=True)
@@ -91,6 +94,18 @@ def parser_folder(name: str) -> Path:
 def lasting_name(name: str, reserved: Container[str] = (*KINDS, "stanford")) -> str:
     """A name that means the same from any working directory: a folder's becomes absolute."""
     return str(Path(name).resolve()) if name not in reserved and Path(name).is_dir() else name
+
+
+def copy_parser(source: Path, target: Path) -> None:
+    """Copy a parser's own files, and those of any encoder that it shares."""
+    if "shared" in read_card(source).settings.get("words", {}):
+        from rel.chart_folder import encoder_folder
+
+        copy_parser(encoder_folder(source), target / ENCODER_COPY)
+    for name in (CARD_FILE, "weights.safetensors", "tokenizer.json", "spiece.model"):
+        if (source / name).is_file():
+            with replacing(target / name) as scratch:
+                shutil.copyfile(source / name, scratch)
 
 
 def check_vacant(out: Path) -> None:

@@ -7,8 +7,8 @@ from pathlib import Path
 
 from parsers.folder import read_card
 from rel.data.datasets import load_dataset
-from rel.parsing import load_parser
 from rel.reproduction.grid import Job
+from rel.text_parser import load_parser
 from weights.checkpoint import HUB_WEIGHTS, load_architecture, load_vocabulary
 from weights.errors import UserError
 from weights.hub import find_file

@@ -60,7 +60,7 @@ def write_run(folder, wrong=(), origin="shipped", identity="1", fold_wrong=None,
     rows = answers(metric, wrong)
     scores, folds = scored(rows, metric), []
     labels = Labels(LABELS[metric], scores["negative"], False, [], [], None)
-    Record("", config, labels, parser, {}, metric, None, on).save(folder)
+    Record("", config, labels, parser, {}, metric, on).save(folder)
     for number, missed in enumerate(fold_wrong or (), 1):
         held_out = answers(metric, missed, 12, f"{number}.", parser.scheme)
         folds.append(scored(held_out, metric))

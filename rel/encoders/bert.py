@@ -15,8 +15,7 @@ class BertLayer(Layer):
 
     def forward(self, states: Tensor, packed: Packed, rows: Tensor | None = None) -> Tensor:
         queries, keys, values = self.split_heads(packed.to_grid(self.qkv(states)))  # [R, A, L, D]
-        if states.is_cpu and torch.is_grad_enabled():
-            # The fused kernel's backward pass is ten times as slow as plain products on a CPU.
+        if states.is_cpu:  # where plain products beat the fused kernel, backward most of all
             scores = (queries * queries.shape[-1] ** -0.5) @ keys.mT  # [R, A, L, L]
             attended = self.weigh(scores, packed.visible, values)
         else:

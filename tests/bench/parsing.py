@@ -69,7 +69,7 @@ def build_stanza(folder, trees):
     """
     from stanza.models import charlm, lemmatizer, parser, tagger
     from stanza.models.common.char_model import CharacterLanguageModel
-    from stanza.models.common.pretrain import Pretrain
+    from stanza.models.common.pretrain import Pretrain, PretrainedWordVocab
     from stanza.models.common.vocab import CharVocab
 
     logging.getLogger("stanza").setLevel(logging.ERROR)
@@ -78,10 +78,9 @@ def build_stanza(folder, trees):
         sorted({word for tree in trees for word in tree.words}),
     )
     treebank.write_text("".join(map(format_conllu, trees)), encoding="utf-8")
-    (folder / "vectors.txt").write_text(
-        "".join(word + " 0.1" * 100 + "\n" for word in words), encoding="utf-8"
-    )
-    Pretrain(str(folder / "vectors.pt"), str(folder / "vectors.txt")).load()
+    vocabulary = PretrainedWordVocab(words)
+    vectors = Pretrain(vocab=vocabulary, emb=torch.randn(len(vocabulary), 100))
+    vectors.save(str(folder / "vectors.pt"))
     characters = {"char": CharVocab([list(" \n".join(words))])}
     for direction in "forward", "backward":
         model = CharacterLanguageModel(

@@ -28,17 +28,18 @@ def padded_states(reference, sequences):
 
 @pytest.mark.parametrize("kind", ["BertForPreTraining", "BertModel", "RobertaForMaskedLM"])
 @pytest.mark.parametrize("activation", ["gelu", "gelu_new"])
-def test_random_weights_give_the_states_of_transformers(tmp_path, kind, activation):
+def test_random_weights_give_the_states_of_transformers(tmp_path, kind, activation, monkeypatch):
     reference = save_bert(tmp_path, kind, scale=0.3, hidden_act=activation).base_model
     encoder, _ = load_encoder(str(tmp_path))
     chooser = random.Random(0)
     sequences = [chooser.choices(range(5, 600), k=length) for length in (9, 30, 2, 17, 9, 1)]
     expected, packed = padded_states(reference, sequences), encoder.pack(sequences)
     rows = torch.tensor([0, 11, 67])
-    for gradients in (True, False):  # each has its own attention kernel
-        with torch.set_grad_enabled(gradients):
-            torch.testing.assert_close(encoder(packed), expected, atol=1e-4, rtol=0)
-            torch.testing.assert_close(encoder(packed, rows), expected[rows], atol=1e-4, rtol=0)
+    torch.testing.assert_close(encoder(packed), expected, atol=1e-4, rtol=0)
+    torch.testing.assert_close(encoder(packed, rows), expected[rows], atol=1e-4, rtol=0)
+    # A GPU's fused attention takes the same mask.
+    monkeypatch.setattr(torch.Tensor, "is_cpu", False)
+    torch.testing.assert_close(encoder(packed), expected, atol=1e-4, rtol=0)
 
 
 @pytest.mark.parametrize("kind", ["BertForMaskedLM", "RobertaForMaskedLM"])

@@ -25,7 +25,7 @@ from weights.errors import UserError
 from weights.storage import write_json
 
 CHART_SCHEDULE = Schedule(epochs=9, batch_size=24, lr=8e-4, warmup=0.05, betas=(0.9, 0.98))
-ARC_STANDARD_SCHEDULE = Schedule(epochs=12, batch_size=32, lr=4e-3, warmup=0.05, betas=(0.9, 0.98))
+ARC_STANDARD_SCHEDULE = Schedule(epochs=22, batch_size=32, lr=5e-3, warmup=0.05, betas=(0.9, 0.98))
 Treebanks = dict[str, list[Tree]]
 
 

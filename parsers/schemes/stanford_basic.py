@@ -51,7 +51,13 @@ TIME_NOUNS = {
 def ud_to_stanford(nodes: list[Node]) -> None:
     for node in nodes:
         node.label = _renamed(node.label.lower()) if node.head.position else "root"
-    for rule in (_lift_conjunctions, _head_name_by_last_word, _refine_label, _raise_prepositions):
+    for rule in (
+        _lift_conjunctions,
+        _head_name_by_last_word,
+        _undo_verbless_clause,
+        _refine_label,
+        _raise_prepositions,
+    ):
         for node in nodes:
             rule(node)
     for node in nodes:
@@ -82,6 +88,20 @@ def _head_name_by_last_word(node: Node) -> None:
         part.label = "nn"
     if parts and node < parts[-1]:
         parts[-1].promote("nn", taking=node.children())
+
+
+def _undo_verbless_clause(node: Node) -> None:
+    """`a jar with sand in it`: UD has a clause, Stanford a preposition and its object."""
+    marks, subjects = node.children("mark"), node.children("nsubj")
+    if (
+        node.label not in ("advcl", "vmod")
+        or node.tag.startswith("VB")
+        or node.children("cop", *AUXILIARIES)
+    ):
+        return
+    if marks and subjects and marks[0].word in ("with", "without"):
+        node.label, marks[0].label = "nmod", "case"
+        subjects[0].promote("nmod" if node.children("case")[1:] else "advmod", taking=marks[:1])
 
 
 def _refine_label(node: Node) -> None:

@@ -113,6 +113,11 @@ def test_published_paths(ud, scheme, path, tagged):
             "0/root 1/prep 2/pcomp 3/pobj",
             "0/ROOT 1/ADV 2/PMOD 3/PMOD",
         ),
+        (
+            "jar/NN/0/root with/IN/5/mark sand/NN/5/nsubj in/IN/5/case it/PRP/1/acl",
+            "0/root 1/prep 2/pobj 3/prep 4/pobj",
+            "0/ROOT 1/NMOD 2/PMOD 3/NMOD 4/PMOD",
+        ),
         (  # UD 1, labelled as in TACRED
             "He/PRP/3/nsubjpass was/VBD/3/auxpass hired/VBN/0/ROOT by/IN/5/case us/PRP/3/nmod "
             "and/CC/3/cc left/VBD/3/conj so/RB/3/root",
@@ -120,7 +125,7 @@ def test_published_paths(ud, scheme, path, tagged):
             "2/SBJ 0/ROOT 2/VC 3/LGS 4/PMOD 2/COORD 6/CONJ 3/DEP",
         ),
     ],
-    ids=["names and copula", "coordination", "clauses", "two prepositions", "UD 1"],
+    ids=["names and copula", "coordination", "clauses", "two prepositions", "verbless", "UD 1"],
 )
 def test_constructions(ud, sb, conll08):
     for scheme, expected in [("sb", sb), ("conll08", conll08)]:

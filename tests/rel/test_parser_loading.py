@@ -1,0 +1,63 @@
+import subprocess
+import sys
+
+import pytest
+
+from parsers.evaluation import score_trees
+from parsers.folder import read_card, read_weights
+from parsers.tree import MAX_WORDS, check_heads
+from parsers.treebank import read_treebank
+from rel.chart_folder import encoder_folder
+from rel.parser_config import KINDS
+from rel.parser_loading import SHIPPED, load_parser
+from weights.errors import UserError
+
+
+def test_the_settings_and_the_loader_import_nothing_heavy():
+    code = "import sys, rel.parser_loading; print({'torch', 'numpy', 'stanza'} & set(sys.modules))"
+    run = subprocess.run([sys.executable, "-c", code], capture_output=True, cwd=SHIPPED.parents[1])
+    assert run.stdout.strip() == b"set()"
+
+
+@pytest.mark.parametrize("name", KINDS)
+def test_a_shipped_parser_refuses_another_language(name):
+    with pytest.raises(UserError, match=f"the shipped {name} parser is for English, not 'tr'"):
+        load_parser(name, lang="tr")
+
+
+def test_an_unknown_name_lists_the_known_ones(tmp_path):
+    with pytest.raises(UserError, match="choose lal, hpsg, arc-standard, stanford or a folder"):
+        load_parser("lall")
+    with pytest.raises(UserError, match="not a parser's folder"):
+        load_parser(str(tmp_path))
+
+
+def test_the_shipped_chart_parsers_are_whole_small_and_joint():
+    assert sum(file.stat().st_size for file in SHIPPED.glob("*/*")) <= 45e6
+    for name in ("lal", "hpsg"):
+        assert read_weights(SHIPPED / name)
+        assert read_card(SHIPPED / name).settings["chart"]["span_weight"] > 0
+        assert encoder_folder(SHIPPED / name) == SHIPPED / "lal"
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("name", "uas", "las"), [("lal", 93, 91), ("hpsg", 92.5, 90.5)])
+def test_shipped_accuracy(data_dir, name, uas, las):
+    parser = load_parser(name)
+    assert parser.description == f"{name} (shipped weights)"
+    ewt, gum = (
+        score_trees(gold, parser.parse([tree.words for tree in gold]))
+        for gold in (
+            read_treebank(data_dir / "treebanks" / treebank / "test.conllu")
+            for treebank in ("ewt", "gum_open")
+        )
+    )
+    assert ewt["uas"] >= uas and ewt["las"] >= las and gum["bracket_f1"] >= 85
+
+
+@pytest.mark.slow
+def test_the_longest_sentence_is_one_tree():
+    words = ["Wind", "moves", "sand", ",", "and"] * (MAX_WORDS // 5)
+    [tree] = load_parser("lal").parse([words])
+    check_heads(tree.heads)
+    assert tree.words == words and tree.heads.count(0) == 1

@@ -97,7 +97,7 @@ class Optimiser:
             elif parameter.dtype == torch.float32:
                 alike[self.rate_scales[name], parameter.dim() > 1].append(name)
             else:  # one at a time, so that both conversions find their tensor in the cache
-                update([name], [self._widened(gradient)])
+                update([name], [self._scratch.resize_(gradient.shape).copy_(gradient)])
                 parameter.copy_(self.weights[name])
             parameter.grad = None
         for names in alike.values():
@@ -110,17 +110,13 @@ class Optimiser:
         self.loss_scale *= torch.where(overflow, 0.5, torch.where(grows, 2.0, 1.0))
         return self.loss_scale < 2**-10
 
-    def _norm(self, gradients: list[Tensor]) -> Tensor:
+    @staticmethod
+    def _norm(gradients: list[Tensor]) -> Tensor:
         if not gradients[0].is_cpu:
             return nn.utils.get_total_norm(gradients)
-        flat = (self._widened(g.values() if g.is_sparse else g).reshape(-1) for g in gradients)
-        return torch.stack([values @ values for values in flat]).sum().sqrt()  # the fastest kernel
-
-    def _widened(self, gradient: Tensor) -> Tensor:
-        """In fp32, until the next call."""
-        if gradient.dtype == torch.float32:
-            return gradient
-        return self._scratch.resize_(gradient.shape).copy_(gradient)
+        # A CPU shares out the rows of a tensor among its threads, but not a whole tensor's norm.
+        rows = [(g.values() if g.is_sparse else g).norm(dim=-1).reshape(-1) for g in gradients]
+        return torch.cat([norms.float() for norms in rows]).norm()
 
 
 @contextmanager

@@ -23,7 +23,7 @@ from weights.errors import UserError
 from weights.storage import read_json, write_json
 
 log = logging.getLogger("rel")
-HOPELESS = 1.0  # points behind the best trial on the first fold, at which a trial is dropped
+HOPELESS = 0.25  # points behind the best trial on the first fold, at which a trial is dropped
 
 
 def tune(config: Config, iterations: int) -> dict[str, Any]:

@@ -164,9 +164,10 @@ def test_stanford_basic_agrees_with_gum(data_dir):
     assert attachment(ud, gold, "sb") >= 95
 
 
-def test_conll08_agrees_with_masc(data_dir):
+@pytest.mark.parametrize("name", ["arc-standard", pytest.param("lal", marks=pytest.mark.slow)])
+def test_conll08_agrees_with_masc(data_dir, name):
     gold = trees(data_dir, "treebanks/masc_conll08/test.conll")
-    parsed = load_parser("arc-standard").parse([tree.words for tree in gold])
+    parsed = load_parser(name).parse([tree.words for tree in gold])
     assert attachment(parsed, gold, "conll08") >= 80
 
 

@@ -77,21 +77,29 @@ class XLNetLayer(Layer):
         self, queries: Tensor, keys: Tensor, distance_keys: Tensor, other_segment: Tensor | None
     ) -> Tensor:
         """[R, A, L, K]: the content, distance and segment terms, each with its own bias."""
-        length, key_count, scale = queries.shape[2], keys.shape[2], queries.shape[3] ** -0.5
-        queries = queries.contiguous() * scale
+        rows, _, length, width = queries.shape
+        key_count, scale, dtype = keys.shape[2], width**-0.5, queries.dtype
+        # Only the content bias is added to the queries; the others' excess meets the keys alone.
+        queries = torch.add((self.content_bias[:, None] * scale).to(dtype), queries, alpha=scale)
+        by_head = queries.transpose(0, 1).flatten(1, 2)  # [A, R * L, D]
 
-        def biased(bias: Tensor) -> Tensor:
-            return queries + (bias[:, None] * scale).to(queries.dtype)
+        def term(bias: Tensor, shared_keys: Tensor) -> Tensor:
+            """[R, A, L, N], for keys [N, A, D] that all rows share."""
+            shared_keys = shared_keys.permute(1, 2, 0).to(dtype)
+            excess = ((bias - self.content_bias)[:, None] * scale).to(dtype) @ shared_keys
+            products = torch.baddbmm(excess, by_head, shared_keys)
+            return products.unflatten(1, (rows, length)).transpose(0, 1)
 
-        by_distance = torch.einsum("rald,pad->ralp", biased(self.distance_bias), distance_keys)
         # The pair (i, j) needs column L - i + j. Rows one cell shorter shift each row by one.
-        shifted = by_distance.flatten(2)[..., length:].unflatten(2, (length, -1))[..., :key_count]
-        scores = biased(self.content_bias) @ keys.mT + shifted
+        by_distance = term(self.distance_bias, distance_keys).flatten(2)
+        scores = (
+            queries @ keys.mT
+            + by_distance[..., length:].unflatten(2, (length, -1))[..., :key_count]
+        )
         if other_segment is None:
             return scores
         # Softmax ignores what a whole row shares, so only the two segment keys' difference counts.
-        difference = (self.segment_keys[1] - self.segment_keys[0])[:, None].to(queries.dtype)
-        by_segment = (biased(self.segment_bias) * difference).sum(-1, keepdim=True)  # [R, A, L, 1]
+        by_segment = term(self.segment_bias, self.segment_keys.diff(dim=0))  # [R, A, L, 1]
         return torch.addcmul(scores, by_segment, other_segment.to(scores.dtype))
 
 

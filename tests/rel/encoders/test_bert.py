@@ -109,6 +109,9 @@ def test_a_frozen_encoder_stays_close_whatever_the_batch(tmp_path, save, precisi
 
 def test_dropout_drops_its_share_and_keeps_the_mean():
     torch.manual_seed(0)
-    dropped = Dropout(0.1)(torch.ones(999, 1001))
+    ones = torch.ones(999, 1001, requires_grad=True)
+    dropped = Dropout(0.1)(ones)
+    assert torch.equal(torch.autograd.grad(dropped.sum(), ones)[0], dropped)
+    dropped = dropped.detach()
     assert (dropped == 0).float().mean() == pytest.approx(0.1, abs=0.002)
     assert dropped.mean() == pytest.approx(1, abs=0.002)

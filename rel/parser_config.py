@@ -1,9 +1,9 @@
 """The settings of `train-parser`. They supply its flags."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 
 from rel.config import PLM_HELP, LoopConfig
-from rel.options import flag_of, option
+from rel.options import option, refuse_changed
 from weights.errors import UserError
 
 KINDS = ("lal", "hpsg", "arc-standard")
@@ -61,19 +61,16 @@ class ParserConfig(LoopConfig):
         if self.patience and not self.dev:
             raise UserError("--patience needs --dev")
         if self.parser == "arc-standard":
-            self._refuse(_CHART_ONLY, "applies to hpsg and lal only")
+            refuse_changed(self, _CHART_ONLY, "applies to hpsg and lal only")
         if self.start_from:
-            self._refuse(_SHAPING, "cannot go with --start-from, which supplies the encoder")
+            refuse_changed(
+                self, _SHAPING, "cannot go with --start-from, which supplies the encoder"
+            )
         else:
-            self._refuse(("share_encoder",), "needs --start-from")
+            refuse_changed(self, ("share_encoder",), "needs --start-from")
         if self.plm == "none":
-            self._refuse(_ENCODER_ONLY, "needs an encoder, and --plm is none")
+            refuse_changed(self, _ENCODER_ONLY, "needs an encoder, and --plm is none")
         else:
-            self._refuse(("vectors",), "needs --plm none")
+            refuse_changed(self, ("vectors",), "needs --plm none")
         if self.division:
-            self._refuse(("span_weight",), "belongs to the joint span, not to --division")
-
-    def _refuse(self, names: tuple[str, ...], reason: str) -> None:
-        for setting in fields(self):
-            if setting.name in names and getattr(self, setting.name) != setting.default:
-                raise UserError(f"{flag_of(setting.name)} {reason}")
+            refuse_changed(self, ("span_weight",), "belongs to the joint span, not to --division")

@@ -3,7 +3,7 @@
 import hashlib
 import shutil
 from collections.abc import Sequence
-from dataclasses import asdict, fields, replace
+from dataclasses import asdict, replace
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -19,6 +19,7 @@ from parsers.treebank import read_treebank
 from rel.chart_training import ChartTraining
 from rel.parser_config import ParserConfig
 from rel.parser_loading import check_vacant, load_parser
+from rel.recipes import overridden
 from rel.runtime import Runtime, process_group
 from rel.training import Schedule, fit
 from weights.errors import UserError
@@ -104,9 +105,7 @@ def _train(
 
 def _schedule(config: ParserConfig) -> Schedule:
     default = ARC_STANDARD_SCHEDULE if config.parser == "arc-standard" else CHART_SCHEDULE
-    values = {setting.name: getattr(config, setting.name, None) for setting in fields(Schedule)}
-    given: dict[str, Any] = {name: value for name, value in values.items() if value is not None}
-    return replace(default, select="score" if config.dev else None, **given)
+    return replace(overridden(default, config), select="score" if config.dev else None)
 
 
 def _common_scheme(treebanks: Treebanks) -> str:

@@ -14,7 +14,7 @@ from parsers.folder import CARD_FILE, Card, folder_identity, read_card, read_wei
 from parsers.tree import MAX_WORDS, Parser, Tree
 from rel.parser_config import KINDS
 from weights.errors import UserError
-from weights.storage import replacing
+from weights.storage import read_json, replacing
 
 if TYPE_CHECKING:
     from rel.runtime import Runtime
@@ -111,6 +111,11 @@ def copy_parser(source: Path, target: Path) -> None:
 def check_vacant(out: Path) -> None:
     if (out / CARD_FILE).exists():
         raise UserError(f"{out}: a parser is already there; remove it, or choose another --out")
+    settings = out / "config.json"  # an unfinished `train-parser` leaves its own
+    if (out / "encoder.json").exists() or (
+        settings.exists() and "train" not in read_json(settings)
+    ):
+        raise UserError(f"{out}: another model is there; choose another --out")
 
 
 def _load_model(folder: Path, card: Card, runtime: Runtime, tagger: Parser | None) -> Any:

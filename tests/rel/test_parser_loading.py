@@ -61,3 +61,10 @@ def test_the_longest_sentence_is_one_tree():
     [tree] = load_parser("lal").parse([words])
     check_heads(tree.heads)
     assert tree.words == words and tree.heads.count(0) == 1
+
+
+def test_a_parser_is_never_written_over_a_run_or_an_encoder(toy_run, tiny_bert, command):
+    for folder in toy_run, tiny_bert:
+        status, _, message = command("train-parser", train="unread.conllu", out=folder)
+        assert status == 2
+        assert "another model is there" in message

@@ -10,7 +10,7 @@ from weights.hub import ALIASES
 
 PRECISIONS = ("auto", "fp32", "bf16", "fp16", "int8")
 PARSERS = ("stanford", "hpsg", "lal", "arc-standard")
-RBERT_ONLY = ("markers", "recipe", "gradient_checkpointing")
+RBERT_ONLY = ("markers", "recipe", "gradient_checkpointing", "cuda_graphs")
 CNN_ONLY = (
     "embeddings",
     "channels",
@@ -86,6 +86,7 @@ class Config(LoopConfig):
     dev_fraction: float = option(0.0, "hold this share of training out as dev", least=0, most=0.9)
     split_seed: int = option(0, "for held-out parts, which never follow --seed")
     folds: int = option(0, "also cross-validate on the training split, in this many folds", least=0)
+    cuda_graphs: bool = option(False, "replay each pass as a CUDA graph; not yet tried on a GPU")
 
     embeddings: str | None = option(
         None, "CNN: word2vec or GloVe vectors (default: those of --plm)"
@@ -108,6 +109,9 @@ class Config(LoopConfig):
         refuse_changed(
             self, RBERT_ONLY if is_cnn else CNN_ONLY, f"does not apply to --model {self.model}"
         )
+        if self.cuda_graphs:
+            saving_memory = ("accumulation", "gradient_checkpointing")
+            refuse_changed(self, saving_memory, "does not go with --cuda-graphs")
         if is_cnn and self.path == "pooled":
             raise UserError("--path pooled does not apply to --model cnn")
         if not re.fullmatch(r"[1-9]\d?(-[1-9]\d?)*", self.filters):

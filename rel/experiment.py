@@ -24,6 +24,7 @@ from rel.runtime import process_group
 from rel.scoring import format_answers
 from rel.trainer import Trainer
 from rel.training import History, Schedule
+from rel.training.graphs import check_graphs
 from rel.training.resume import CHECKPOINT
 from weights.checkpoint import encoder_identity
 from weights.storage import file_hash, read_json, write_json, write_tensors, write_text
@@ -35,6 +36,8 @@ def run(config: Config) -> dict[str, Any]:
     """Train, score and save; or resume; or, if the run has finished, return its result."""
     started = time.time()
     with process_group(config.device, config.precision) as runtime, ExitStack() as stack:
+        if config.cuda_graphs:
+            check_graphs(runtime)
         whole, parser = runtime.once(lambda: prepare(config))
         dataset = thinned(whole, config.negative_ratio, config.split_seed)
         folds = fold_datasets(whole, config) if config.folds else []

@@ -45,6 +45,7 @@ INCIDENTAL = {
     "device",
     "accumulation",
     "gradient_checkpointing",
+    "cuda_graphs",
 }
 
 

@@ -45,8 +45,10 @@ class Trainer:
             self.runtime,
             validate if selected_on else None,
             folder,
+            groups=self.network.shared_passes([features for features, _ in self.items]),
             after_step=self.network.after_step,
             quiet=quiet,
+            graphs=self.config.cuda_graphs,
         )
 
     def test(self, split: str = "test") -> tuple[list[Answer], Scores]:

@@ -14,18 +14,30 @@ class BertLayer(Layer):
         super().__init__(shape, attention_bias=True, inner_dropout=0)
 
     def forward(self, states: Tensor, packed: Packed, rows: Tensor | None = None) -> Tensor:
-        queries, keys, values = self.split_heads(packed.to_grid(self.qkv(states)))  # [R, A, L, D]
-        if states.is_cpu:  # where plain products beat the fused kernel, backward most of all
+        attended = self._attend(self.qkv(states), packed, rows)
+        return self.finish(states if rows is None else states[rows], attended)
+
+    def _attend(self, qkv: Tensor, packed: Packed, rows: Tensor | None) -> Tensor:
+        dropout = self.attention_dropout.p if self.training else 0
+        if packed.bounds is not None:
+            attended = flash_attention(qkv.unflatten(1, (3, self.heads, -1)), packed, dropout)
+            return attended if rows is None else attended[rows]
+        queries, keys, values = self.split_heads(packed.to_grid(qkv))  # [R, A, L, D]
+        if qkv.is_cpu:  # where plain products beat the fused kernel, backward most of all
             scores = (queries * queries.shape[-1] ** -0.5) @ keys.mT  # [R, A, L, L]
-            attended = self.weigh(scores, packed.visible, values)
+            grid = self.weigh(scores, packed.visible, values)
         else:
-            dropout = self.attention_dropout.p if self.training else 0
-            attended = F.scaled_dot_product_attention(
-                queries, keys, values, packed.visible, dropout
-            )
-        return self.finish(
-            states if rows is None else states[rows], packed.from_grid(attended, rows)
-        )
+            grid = F.scaled_dot_product_attention(queries, keys, values, packed.visible, dropout)
+        return packed.from_grid(grid, rows)
+
+
+def flash_attention(qkv: Tensor, packed: Packed, dropout: float) -> Tensor:
+    """[T, 3, A, D] -> [T, H], by the kernel behind torch's `varlen_attn`, which hides dropout."""
+    bounds, longest = packed.bounds, packed.visible.shape[-1]
+    attended, *_ = torch.ops.aten._flash_attention_forward(
+        *qkv.unbind(1), bounds, bounds, longest, longest, dropout, False, False
+    )
+    return attended.flatten(1)
 
 
 class MaskedWordHead(nn.Module):

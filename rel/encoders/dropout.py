@@ -1,35 +1,28 @@
-"""Dropout that is six times as fast as torch's on a CPU, where drawing numbers is the cost."""
+"""Dropout that draws one number a call on a CPU, where drawing is most of its cost."""
 
-from typing import Any
+from functools import lru_cache
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+OFFSETS = 2**20  # the different masks of each size
+
 
 class Dropout(nn.Dropout):
+    """The mask is a window, at a random offset, on a long mask that is drawn once."""
+
     def forward(self, values: Tensor) -> Tensor:
-        if not self.training or self.p == 0 or not values.is_cpu:
+        if not (self.training and 0 < self.p < 1 and values.is_cpu):
             return F.dropout(values, self.p, self.training)
-        # One 64-bit draw decides four elements.
-        count = values.numel()
-        draws = torch.empty(-(-count // 4), dtype=torch.int64).random_(-(2**63), None)
-        draws = draws.view(torch.int16)[:count].view(values.shape)
-        keep = torch.empty(values.shape, dtype=values.dtype)
-        torch.ge(draws, round(self.p * 2**16) - 2**15, out=keep)
-        return _Masked.apply(values, keep, 1 / (1 - self.p))
+        count, offset = values.numel(), int(torch.randint(OFFSETS, ()))
+        mask = _long_mask(max(count, OFFSETS).bit_length(), self.p, values.dtype)
+        return values * mask[offset : offset + count].view(values.shape)
 
 
-class _Masked(torch.autograd.Function):
-    """`values * keep * scale`, in one pass over memory each way."""
-
-    @staticmethod
-    def forward(ctx: Any, values: Tensor, keep: Tensor, scale: float) -> Tensor:
-        ctx.save_for_backward(keep)
-        ctx.scale = scale
-        return torch.addcmul(values.new_zeros(()), values, keep, value=scale)
-
-    @staticmethod
-    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, None, None]:
-        (keep,) = ctx.saved_tensors
-        return torch.addcmul(gradient.new_zeros(()), gradient, keep, value=ctx.scale), None, None
+@lru_cache(maxsize=16)
+def _long_mask(bits: int, p: float, dtype: torch.dtype) -> Tensor:
+    """Its own seed makes it the same in a resumed run. The mean is 1 despite rounding."""
+    scale = torch.tensor(1 / (1 - p), dtype=dtype)
+    draws = torch.rand(2**bits + OFFSETS, generator=torch.Generator().manual_seed(bits))
+    return (draws < 1 / scale.item()) * scale

@@ -60,7 +60,10 @@ class Encoder(nn.Module):
 
     def pack(self, sequences: Sequence[Sequence[int]]) -> Packed:
         """Pack sequences that `Subwords.frame` has given their special pieces."""
-        return pack(sequences, self.words.weight.device)
+        return self.with_segments(pack(sequences, self.words.weight.device))
+
+    def with_segments(self, packed: Packed) -> Packed:
+        return packed
 
     def summarise(self, cls_states: Tensor) -> Tensor:
         """BERT's pooler, and XLNet's sequence summary."""

@@ -22,6 +22,7 @@ class Packed:
     visible: Tensor  # [R, 1, L, L], whether two cells hold the same sequence
     starts: list[int]  # where each sequence begins in T
     segments: Tensor | None = None  # [T], for XLNet
+    bounds: Tensor | None = None  # of a `FixedGrid`, for flash attention
 
     def to_grid(self, values: Tensor, pieces: Tensor | None = None) -> Tensor:
         """[T, ...] -> [R, L, ...], with zeros in empty cells. `values` may hold only `pieces`."""
@@ -39,11 +40,14 @@ class Packed:
 
 
 def pack(
-    sequences: Sequence[Sequence[int]], device: torch.device | str = "cpu", share_rows: bool = True
+    sequences: Sequence[Sequence[int]],
+    device: torch.device | str = "cpu",
+    share_rows: bool = True,
+    row_multiple: int = 8,  # fewer shapes, so fewer kernels to compile
 ) -> Packed:
     lengths = np.array([len(sequence) for sequence in sequences])
     starts = lengths.cumsum() - lengths
-    row_length = -(-int(lengths.max()) // 8) * 8  # fewer shapes, so fewer kernels to compile
+    row_length = -(-int(lengths.max()) // row_multiple) * row_multiple
     if share_rows:
         first_cells = np.array(_fill_rows(lengths.tolist(), row_length))
     else:
@@ -54,14 +58,18 @@ def pack(
     owners = np.full((cells.max() // row_length + 1, row_length), -1)
     owners.flat[cells] = np.arange(len(lengths)).repeat(lengths)
     ids = np.fromiter(chain.from_iterable(sequences), np.int64, len(cells))
-    owner = torch.as_tensor(owners, device=device)
     return Packed(
         ids=torch.as_tensor(ids, device=device),
         positions=torch.as_tensor(positions, device=device),
         cells=torch.as_tensor(cells, device=device),
-        visible=owner[:, None, :, None] == owner[:, None, None, :],
+        visible=same_owner(torch.as_tensor(owners, device=device)),
         starts=starts.tolist(),
     )
+
+
+def same_owner(owners: Tensor) -> Tensor:
+    """[R, L] -> [R, 1, L, L]."""
+    return owners[:, None, :, None] == owners[:, None, None, :]
 
 
 def _fill_rows(lengths: list[int], row_length: int) -> list[int]:

@@ -120,8 +120,7 @@ class XLNet(Encoder):
         super().__init__(shape)
         self.layers = nn.ModuleList(XLNetLayer(shape) for _ in range(shape.layers))
 
-    def pack(self, sequences: Sequence[Sequence[int]]) -> Packed:
-        packed = super().pack(sequences)
+    def with_segments(self, packed: Packed) -> Packed:
         is_cls = packed.positions.roll(-1) == 0  # the last piece of each sequence
         return replace(packed, segments=is_cls * CLS_SEGMENT)
 

@@ -29,6 +29,10 @@ class Classifier(nn.Module, ABC):
     def describe(self, folder: Path) -> dict[str, Any]:
         """Write the tokeniser, and return what else the subclass's `restore` needs."""
 
+    def shared_passes(self, inputs: Sequence[Any]) -> list[list[int]] | None:
+        """The indices in groups that cost one pass if they are in one batch; None if none do."""
+        return None
+
     def after_step(self) -> None:
         """Runs after each update."""
 
@@ -39,6 +43,11 @@ class Classifier(nn.Module, ABC):
     def loss(self, items: Sequence[tuple[Any, int]], weights: Tensor | None = None) -> Tensor:
         logits = self([features for features, _ in items])
         targets = torch.tensor([label for _, label in items], device=logits.device)
+        return self.cross_entropy(logits, targets, weights)
+
+    def cross_entropy(
+        self, logits: Tensor, targets: Tensor, weights: Tensor | None = None
+    ) -> Tensor:
         return F.cross_entropy(logits, targets, weights, reduction="sum")
 
     def probabilities(self, inputs: Sequence[Any], runtime: Runtime) -> Tensor:

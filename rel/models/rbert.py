@@ -1,21 +1,24 @@
 """R-BERT with the shortest dependency path (Karaevli 2022, section 4.5)."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict
 from itertools import accumulate, chain
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
 from rel.config import Config
 from rel.encoders import Encoder, Subwords, empty_encoder, folder_subwords, load_encoder
+from rel.encoders.fixed_grid import FixedGrid
 from rel.encoders.inference import freeze_layers
 from rel.example import Example
 from rel.models.classifier import Classifier
-from rel.models.marking import Marked, Marker
+from rel.models.marking import Marked, Marker, Pieces
 from rel.runtime import Runtime
 from weights.architecture import Architecture
 
@@ -63,47 +66,70 @@ class RBert(Classifier):
         return self.marker.mark(examples)
 
     def forward(self, inputs: Sequence[Marked]) -> Tensor:
-        sentence, e1, e2, *path = self._pool(inputs)  # each [B, H]
-        with torch.autocast(sentence.device.type, enabled=False):  # cheap, and logits need digits
-
-            def project(layer: nn.Linear, states: Tensor) -> Tensor:
-                return layer(self.dropout(states).tanh())
-
-            vectors = [
-                project(self.sentence_layer, self.encoder.summarise(sentence)),
-                project(self.entity_layer, e1),
-                project(self.entity_layer, e2),
-            ]
-            if self.path_layer:
-                summary = (
-                    path[0] if self.marker.path == "pooled" else self.encoder.summarise(path[0])
-                )
-                vectors.append(project(self.path_layer, summary))
-            return self.classifier(self.dropout(torch.cat(vectors, 1)))
-
-    def _pool(self, inputs: Sequence[Marked]) -> tuple[Tensor, ...]:
-        """Encode each distinct sentence and path once, in one pass; average what the head reads."""
-        sequences = list(dict.fromkeys(s for x in inputs for s in (x.sentence, x.path) if s))
+        """Encode each distinct sentence and path once, in one pass, and only the rows to read."""
+        sequences = _distinct_sequences(inputs)
         packed = self.encoder.pack(sequences)
-        start = dict(zip(sequences, packed.starts, strict=True))
-
-        def cls_row(sequence: tuple[int, ...]) -> list[int]:
-            return [start[sequence] + (len(sequence) - 1) * self.marker.subwords.cls_last]
-
-        bags = []  # for each input: sentence, e1, e2 and any path, each as rows of the pass
-        for x in inputs:
-            bags.append(cls_row(x.sentence))
-            bags += (
-                [start[x.sentence] + at for at in bag] for bag in (x.e1, x.e2, x.pooled) if bag
-            )
-            if x.path:
-                bags.append(cls_row(x.path))
+        bags = self._bags(inputs, dict(zip(sequences, packed.starts, strict=True)))
         rows, members = torch.tensor(list(chain.from_iterable(bags))).unique(return_inverse=True)
         offsets = torch.tensor([0, *accumulate(map(len, bags[:-1]))])
         device = packed.ids.device
         states = self.encoder(packed, rows.to(device)).float()
         means = F.embedding_bag(members.to(device), states, offsets.to(device), mode="mean")
-        return means.unflatten(0, (len(inputs), -1)).unbind(1)
+        return self._classify(means.unflatten(0, (len(inputs), -1)))
+
+    def collate(self, items: Sequence[tuple[Marked, int]]) -> tuple[Tensor, ...]:
+        """The arguments of `collated_loss`, which is `loss` in few shapes and with no host work."""
+        inputs, labels = zip(*items, strict=True)
+        sequences = _distinct_sequences(inputs)
+        grid, starts = FixedGrid.of(sequences, most=2 * len(inputs))
+        bags = self._bags(inputs, dict(zip(sequences, starts, strict=True)))
+        shares = np.zeros((len(bags), grid.ids.numel()), np.float32)
+        for row, bag in zip(shares, bags, strict=True):
+            row[bag] = 1 / len(bag)
+        return torch.tensor(labels), torch.from_numpy(shares), *grid
+
+    def collated_loss(self, labels: Tensor, shares: Tensor, *grid: Tensor) -> Tensor:
+        states = self.encoder(self.encoder.with_segments(FixedGrid(*grid).packed()))
+        with torch.autocast(states.device.type, enabled=False):
+            means = shares @ states.float()
+        return self.cross_entropy(self._classify(means.unflatten(0, (len(labels), -1))), labels)
+
+    def _bags(self, inputs: Sequence[Marked], start: dict[Pieces, int]) -> list[list[int]]:
+        """For each input: the sentence, e1, e2 and any path, each as rows of the pass."""
+        cls_last = self.marker.subwords.cls_last
+        bags = []
+        for x in inputs:
+            first = start[x.sentence]
+            bags.append([first + (len(x.sentence) - 1) * cls_last])
+            bags += ([first + at for at in bag] for bag in (x.e1, x.e2, x.pooled) if bag)
+            if x.path:
+                bags.append([start[x.path] + (len(x.path) - 1) * cls_last])
+        return bags
+
+    def _classify(self, means: Tensor) -> Tensor:
+        """[B, 3 or 4, H], the means of `_bags` -> [B, labels]."""
+
+        def project(layer: nn.Linear, states: Tensor) -> Tensor:
+            return layer(self.dropout(states).tanh()).flatten(1)
+
+        with torch.autocast(means.device.type, enabled=False):  # cheap, and logits need digits
+            pooled = self.marker.path == "pooled"
+            summaries = self.encoder.summarise(means[:, :1] if pooled else means[:, ::3])
+            vectors = [
+                project(self.sentence_layer, summaries[:, 0]),
+                project(self.entity_layer, means[:, 1:3]),
+            ]
+            if self.path_layer:
+                vectors.append(project(self.path_layer, (means if pooled else summaries)[:, -1]))
+            return self.classifier(self.dropout(torch.cat(vectors, 1)))
+
+    def shared_passes(self, inputs: Sequence[Marked]) -> list[list[int]] | None:
+        if self.marker.markers != "none":
+            return None
+        by_sentence = defaultdict(list)
+        for index, x in enumerate(inputs):
+            by_sentence[x.sentence].append(index)
+        return list(by_sentence.values())
 
     def batches(self, inputs: Sequence[Marked]) -> Iterator[list[int]]:
         budget = BATCH_PIECES[self.classifier.weight.device.type]
@@ -124,3 +150,7 @@ class RBert(Classifier):
     def freeze(self, runtime: Runtime) -> None:
         freeze_layers(self, runtime)
         super().freeze(runtime)
+
+
+def _distinct_sequences(inputs: Sequence[Marked]) -> list[Pieces]:
+    return list(dict.fromkeys(s for x in inputs for s in (x.sentence, x.path) if s))

@@ -5,6 +5,7 @@ import random
 import time
 from collections.abc import Callable, Sequence
 from contextlib import nullcontext
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +16,7 @@ from tqdm import tqdm
 
 from rel.allocator import reused_memory
 from rel.runtime import Runtime
+from rel.training.graphs import GraphedBackward
 from rel.training.history import History
 from rel.training.optimiser import Optimiser, lean_gradients
 from rel.training.resume import CHECKPOINT, load_progress, save_progress
@@ -38,16 +40,20 @@ def fit(
     validate: Callable[[], dict[str, float]] | None = None,
     folder: Path | None = None,
     sizes: Sequence[int] | None = None,
+    groups: Sequence[Sequence[int]] | None = None,
     rate_scale: Callable[[str], float] | None = None,
     after_step: Callable[[], None] | None = None,
     quiet: bool = False,
+    graphs: bool = False,
 ) -> History:
     """Train `model`, whose `loss(items)` is the sum over those items, and leave it as selected.
 
     validate: called at each checkpoint, in evaluation mode and under autocast.
     folder: where the checkpoint goes; a run that finds one there goes on from it.
     sizes: each item's length, for models that pad.
+    groups: all items' indices, in sets that are cheaper in one batch.
     rate_scale: a factor on the rate, by parameter name.
+    graphs: whether to use `GraphedBackward`.
     """
     model.to(runtime.device)
     optimiser = Optimiser(model, schedule, runtime, rate_scale)
@@ -64,17 +70,19 @@ def fit(
     )
 
     with reused_memory(), lean_gradients(model, runtime.dtype) if lean else nullcontext(), bar:
-        backward = _Backward(model, optimiser, runtime)
+        backward = (
+            GraphedBackward(model, runtime) if graphs else _Backward(model, optimiser, runtime)
+        )
         batches: list[list[int]] = []
         loss, seen, started, next_save = torch.zeros((), device=runtime.device), 0, time.time(), 0.0
         model.train()
         while history.step < total:
             epoch, position = divmod(history.step, per_epoch)
             if position == 0 or not batches:
-                batches = schedule.batches(epoch, len(items), sizes)
+                batches = schedule.batches(epoch, len(items), sizes, groups)
             # Seeding each step makes a resumed run repeat the draws of an unbroken one.
             _seed(f"{schedule.seed}/{history.step}/{runtime.rank}", runtime.device)
-            loss += backward([items[index] for index in batches[position]], schedule.accumulation)
+            loss += backward([items[index] for index in batches[position]])
             loss.masked_fill_(optimiser.step(schedule.rate(history.step, total)), torch.nan)
             if after_step:
                 after_step()
@@ -134,11 +142,11 @@ class _Backward:
         if runtime.processes > 1:
             self.loss = DistributedDataParallel(self.loss, find_unused_parameters=True)
 
-    def __call__(self, batch: list[Any], accumulation: int) -> Tensor:
+    def __call__(self, batch: list[Any]) -> Tensor:
         runtime = self.runtime
-        shard = batch[runtime.rank :: runtime.processes]
+        shard = _split(batch, runtime.processes)[runtime.rank]
         # A process with an empty shard must still join the exchange of gradients.
-        parts = [shard[at::accumulation] for at in range(min(accumulation, len(shard)))] or [
+        parts = list(filter(None, _split(shard, self.optimiser.schedule.accumulation))) or [
             batch[:1]
         ]
         total = torch.zeros((), device=runtime.device)
@@ -151,6 +159,12 @@ class _Backward:
                 (loss * self.optimiser.loss_scale * (runtime.processes / len(batch))).backward()
             total += loss.detach()
         return total
+
+
+def _split(items: list[Any], count: int) -> list[list[Any]]:
+    """Into stretches of like length, which keep the items of a group together."""
+    cuts = [-(-len(items) * number // count) for number in range(count + 1)]
+    return [items[start:end] for start, end in pairwise(cuts)]
 
 
 def _resume(path: Path | None, optimiser: Optimiser, runtime: Runtime) -> History:

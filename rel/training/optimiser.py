@@ -94,14 +94,17 @@ class Optimiser:
                 rows = gradient.indices()[0]
                 update([name], [self._dense[name].index_copy_(0, rows, gradient.values())])
                 self._dense[name].index_fill_(0, rows, 0)
-            elif parameter.dtype == torch.float32:
+            elif parameter.dtype == torch.float32 or parameter.dim() == 1:
                 alike[self.rate_scales[name], parameter.dim() > 1].append(name)
             else:  # one at a time, so that both conversions find their tensor in the cache
                 update([name], [self._scratch.resize_(gradient.shape).copy_(gradient)])
                 parameter.copy_(self.weights[name])
             parameter.grad = None
         for names in alike.values():
-            update(names, [gradients[name] for name in names])
+            update(names, [gradients[name].float() for name in names])
+            for name in names:
+                if self.parameters[name].dtype != torch.float32:
+                    self.parameters[name].copy_(self.weights[name])
         return self._rescale(overflow) if self.scales_loss else overflow
 
     def _rescale(self, overflow: Tensor) -> Tensor:

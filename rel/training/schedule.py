@@ -41,10 +41,23 @@ class Schedule:
         before, after = (count * self.checkpoints // per_epoch for count in (done - 1, done))
         return after - 1 if after > before else None
 
-    def batches(self, epoch: int, items: int, sizes: Sequence[int] | None) -> list[list[int]]:
-        """An epoch's shuffled indices. With `sizes`, a batch holds items of like size."""
+    def batches(
+        self,
+        epoch: int,
+        items: int,
+        sizes: Sequence[int] | None = None,
+        groups: Sequence[Sequence[int]] | None = None,
+    ) -> list[list[int]]:
+        """An epoch's shuffled indices.
+
+        With `sizes`, a batch holds items of like size. Each of `groups` stays in one stretch.
+        """
         shuffler = random.Random(f"{self.seed}/{epoch}")
         order = shuffler.sample(range(items), items)
+        if groups is not None:
+            place = {index: at for at, index in enumerate(order)}
+            shuffled = shuffler.sample(groups, len(groups))
+            order = [index for group in shuffled for index in sorted(group, key=place.__getitem__)]
         if sizes is not None:
             pool = POOL * self.batch_size
             for start in range(0, items, pool):
@@ -52,6 +65,6 @@ class Schedule:
                     order[start : start + pool], key=sizes.__getitem__
                 )
         batches = [order[at : at + self.batch_size] for at in range(0, items, self.batch_size)]
-        if sizes is not None:
+        if sizes is not None or groups is not None:
             shuffler.shuffle(batches)
         return batches

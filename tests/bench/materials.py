@@ -62,3 +62,8 @@ def padded_model(plm, labels, device):
     return PaddedRBert(transformers.AutoModel.from_pretrained(ALIASES.get(plm, plm)), labels).to(
         device
     )
+
+
+def sorted_batches(inputs, size):
+    inputs = sorted(inputs, key=lambda x: len(x.sentence))
+    return [inputs[at : at + size] for at in range(0, len(inputs), size)]

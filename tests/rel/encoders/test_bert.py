@@ -115,3 +115,14 @@ def test_dropout_drops_its_share_and_keeps_the_mean():
     dropped = dropped.detach()
     assert (dropped == 0).float().mean() == pytest.approx(0.1, abs=0.002)
     assert dropped.mean() == pytest.approx(1, abs=0.002)
+
+
+@pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16])
+def test_dropout_is_independent_between_calls_and_between_places(dtype):
+    torch.manual_seed(0)
+    masks = torch.stack([Dropout(0.1)(torch.ones(300, dtype=dtype)) for _ in range(3000)]).float()
+    assert masks.mean() == pytest.approx(1, abs=0.001)
+    assert (masks.T.corrcoef() - torch.eye(300)).abs().max() < 0.1
+    assert (masks[1:] == 0).logical_and(masks[:-1] == 0).float().mean() == pytest.approx(
+        0.01, abs=0.001
+    )

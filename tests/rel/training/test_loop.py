@@ -1,4 +1,5 @@
 import copy
+import random
 from dataclasses import replace
 
 import pytest
@@ -6,15 +7,11 @@ import torch
 from torch import nn
 
 from rel import UserError
-from rel.config import Config
-from rel.data.rows import parse_row
-from rel.models.rbert import RBert
 from rel.runtime import Runtime
 from rel.training import History, Schedule, fit, loop
-from tests.tiny import toy_rows
+from tests.rel.training.toy import classifier, needs_gpu
 
 CPU = Runtime.choose("cpu", "fp32")
-needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA device")
 RUNTIMES = [
     *(("cpu", precision) for precision in ("fp32", "bf16", "fp16")),
     *(pytest.param("cuda", precision, marks=needs_gpu) for precision in ("fp32", "bf16", "fp16")),
@@ -23,16 +20,6 @@ RUNTIMES = [
 
 class Killed(Exception):
     pass
-
-
-def classifier(plm, dropout=True, **settings):
-    torch.manual_seed(0)
-    examples = [parse_row(row, "toy", "1") for row in toy_rows(17)]
-    model = RBert.create(Config(data="toy", plm=plm, **settings), examples, "abc")
-    for module in model.modules():
-        if isinstance(module, nn.Dropout) and not dropout:
-            module.p = 0
-    return model, [(x, number % 3) for number, x in enumerate(model.encode(examples))]
 
 
 def assert_same_weights(first, second, atol=0.0):
@@ -182,3 +169,14 @@ def test_an_epoch_takes_each_item_once_and_follows_the_seed(sizes):
     numbers = [schedule.checkpoint_number(step, 26) for step in range(27, 53)]
     assert [n for n in numbers if n is not None] == [0, 1, 2, 3, 4]
     assert numbers[-1] == 4
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_group_is_cut_only_where_a_batch_ends(seed):
+    owners = random.Random(seed).choices(range(30), k=203)
+    groups = [[at for at in range(203) if owners[at] == owner] for owner in range(30)]
+    schedule = Schedule(1, 16, 1e-3, seed=seed)
+    batches = schedule.batches(0, 203, groups=groups)
+    assert sorted(index for batch in batches for index in batch) == list(range(203))
+    assert sum(len({owners[index] for index in batch}) for batch in batches) < 30 + len(batches)
+    assert batches != schedule.batches(1, 203, groups=groups)

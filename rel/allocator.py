@@ -3,11 +3,13 @@
 import ctypes
 import os
 import platform
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 
 KERNEL_CACHES = ("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY")  # read at first use
 M_TRIM_THRESHOLD, M_MMAP_THRESHOLD, M_MMAP_MAX = -1, -3, -4  # from glibc's malloc.h
+_reusing = threading.Lock()
 
 
 def limit_kernel_caches() -> None:
@@ -19,8 +21,8 @@ def limit_kernel_caches() -> None:
 @contextmanager
 def reused_memory() -> Iterator[None]:
     """Inside, glibc keeps freed blocks, which saves the page faults of every new large tensor."""
-    if platform.libc_ver()[0] != "glibc":
-        yield
+    if platform.libc_ver()[0] != "glibc" or not _reusing.acquire(blocking=False):
+        yield  # nothing to set, or an outer call will undo it
         return
     libc = ctypes.CDLL(None)
     libc.mallopt(M_MMAP_MAX, 0)
@@ -32,3 +34,4 @@ def reused_memory() -> Iterator[None]:
         libc.mallopt(M_MMAP_MAX, 2**16)
         libc.mallopt(M_MMAP_THRESHOLD, 2**25)
         libc.mallopt(M_TRIM_THRESHOLD, 2**26)
+        _reusing.release()

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any
 import weights
 from parsers.folder import CARD_FILE, Card, folder_identity, read_card, read_weights
 from parsers.tree import MAX_WORDS, Parser, Tree
+from rel.allocator import reused_memory
 from rel.parser_config import KINDS
 from weights.errors import UserError
 from weights.storage import read_json, replacing
@@ -41,7 +42,7 @@ class FolderParser:
                 raise UserError(f"sentence {number} is a string; give each as a list of words")
             if len(words) > MAX_WORDS:
                 raise UserError(f"sentence {number} is over the limit of {MAX_WORDS:,} words")
-        with torch.no_grad(), self.runtime.autocast():
+        with torch.no_grad(), self.runtime.autocast(), reused_memory():
             trees = iter(self.model.parse([words for words in sentences if words]))
         return [next(trees) if words else Tree([], [], []) for words in sentences]
 

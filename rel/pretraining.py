@@ -70,7 +70,7 @@ class LanguageModel(nn.Module):
 def permutation_mask(packed: Packed, targets: Tensor) -> Tensor:
     """[R, L, L]. Every piece sees the non-targets; a target is seen only by later targets."""
     turns = torch.arange(1, len(targets) + 1, device=targets.device)
-    turn = packed.to_grid(turns, targets)  # [R, L], 0 for non-targets
+    turn = packed.to_grid(torch.zeros_like(packed.ids).index_copy(0, targets, turns))  # [R, L]
     return (turn[:, None, :] > 0) & (turn[:, None, :] >= turn[:, :, None])
 
 

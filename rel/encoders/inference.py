@@ -30,25 +30,33 @@ class Int8Linear(nn.Module):
 
     def __init__(self, linear: nn.Linear, dtype: torch.dtype) -> None:
         super().__init__()
-        self.weight, scales = _quantised(linear.weight.detach())
-        self.scales, self.dtype = scales.flatten(), dtype
-        self.bias = (
-            torch.zeros(len(scales)) if linear.bias is None else linear.bias.detach().clone()
-        )
+        weight, scales = _quantised(linear.weight.detach())
+        self.weight = torch.ops.onednn.qlinear_prepack(weight, [LAYOUT_ROWS, linear.in_features])
+        self.scales, self.zeros = scales.flatten(), torch.zeros(len(scales), dtype=torch.int64)
+        bias = torch.zeros(len(scales)) if linear.bias is None else linear.bias.detach()
+        self.bias = bias.to(dtype, copy=True)
 
     def forward(self, values: Tensor) -> Tensor:
-        rows, row_scales = _quantised(values.flatten(0, -2))
-        products = torch._int_mm(rows, self.weight.T)  # [T, out], int32
-        floats = products.view(torch.float32).copy_(products).mul_(row_scales)  # in place
-        torch.addcmul(self.bias, floats, self.scales, out=floats)
-        return floats.to(self.dtype).unflatten(0, values.shape[:-1])
+        dtype = self.bias.dtype
+        rows, row_scales = _quantised(values.flatten(0, -2).to(dtype))
+        unsigned = rows.view(torch.uint8).bitwise_xor_(128)  # oneDNN has no fast kernel for signed
+        products = torch.ops.onednn.qlinear_pointwise(
+            unsigned, 1.0, 128,  # with its scale and zero point
+            self.weight, self.scales, self.zeros, None,  # likewise, and no bias yet
+            1.0, 0, dtype, "none", [], "",  # a float output, with nothing fused
+        )  # fmt: skip
+        torch.addcmul(self.bias, products, row_scales, out=products)
+        return products.unflatten(0, values.shape[:-1])
 
 
 def _quantised(rows: Tensor) -> tuple[Tensor, Tensor]:
-    floats = rows.to(torch.float32, copy=True)
-    largest = torch.maximum(floats.amax(1, keepdim=True), -floats.amin(1, keepdim=True))
-    scales = largest.clamp_(min=1e-12) / 127
-    return floats.mul_(1 / scales).round_().to(torch.int8), scales
+    """[N, K] -> int8 [N, K] and scales [N, 1], by the conversions that torch has vectorised."""
+    magnitudes = rows.abs()
+    bits = magnitudes.view(torch.int16 if rows.element_size() == 2 else torch.int32)
+    largest = bits.amax(1, keepdim=True).view(rows.dtype)  # positive floats sort as their bits do
+    scales = largest.clamp_(min=1e-12) / 126  # rounding in bf16 could take 127 to 128
+    levels = torch.div(rows, scales, out=magnitudes).round_()
+    return levels.bfloat16().to(torch.int8), scales
 
 
 def freeze_layers(model: nn.Module, runtime: Runtime) -> None:

@@ -25,10 +25,11 @@ class Packed:
     bounds: Tensor | None = None  # of a `FixedGrid`, for flash attention
 
     def to_grid(self, values: Tensor, pieces: Tensor | None = None) -> Tensor:
-        """[T, ...] -> [R, L, ...], with zeros in empty cells. `values` may hold only `pieces`."""
+        """[T, ...] -> [R, L, ...]; other cells repeat the first. `values` may be only `pieces`."""
         rows, _, length, _ = self.visible.shape
-        grid = values.new_zeros(rows * length, *values.shape[1:])
-        return grid.index_copy_(0, self._cells(pieces), values).unflatten(0, (rows, length))
+        sources = self.cells.new_zeros(rows * length)  # gathering rows is faster than scattering
+        sources.index_copy_(0, self._cells(pieces), torch.arange(len(values), device=values.device))
+        return values.index_select(0, sources).unflatten(0, (rows, length))
 
     def from_grid(self, grid: Tensor, pieces: Tensor | None = None) -> Tensor:
         """[R, A, L, D] -> [T, H], or only the rows of `pieces`."""

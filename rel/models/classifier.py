@@ -9,6 +9,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from rel.allocator import reused_memory
 from rel.example import Example
 from rel.runtime import Runtime
 from rel.training.loop import NotFinite
@@ -53,7 +54,7 @@ class Classifier(nn.Module, ABC):
     def probabilities(self, inputs: Sequence[Any], runtime: Runtime) -> Tensor:
         """[inputs, labels], on the CPU. Processes take turns at the batches, and all get all."""
         batches = list(self.batches(inputs))[runtime.rank :: runtime.processes]
-        with torch.inference_mode(), runtime.autocast():
+        with torch.inference_mode(), runtime.autocast(), reused_memory():
             logits = [self([inputs[index] for index in batch]) for batch in batches]
         shard = [
             (batch, scores.float().cpu()) for batch, scores in zip(batches, logits, strict=True)

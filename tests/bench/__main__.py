@@ -1,16 +1,19 @@
 """`make bench`: rel and its peers, interleaved in one run. Prints Markdown."""
 
 import argparse
+import os
+import subprocess
+import sys
 import tempfile
 from pathlib import Path
 
-SUITES = ("training", "xlnet", "prediction", "parsing", "cnn", "interfaces")
-EXTRA_SUITES = ("stream", "tacred", "gpu")
+SUITES = ("training", "xlnet", "prediction", "pairs", "parsing", "cnn", "interfaces")
+EXTRA_SUITES = ("recipe", "avx2", "stream", "tacred", "gpu")
 
 
 def run(suite, folder, rounds):
-    from tests.bench import cnn, interfaces, parsing, prediction, tacred, training
-    from tests.bench.materials import random_encoder
+    from tests.bench import cnn, interfaces, parsing, prediction, recipe, tacred, training
+    from tests.bench.materials import AVX2, random_encoder
 
     def train_random(alias):
         title = f"Training {alias} on SemEval-2010, with random weights"
@@ -28,16 +31,26 @@ def run(suite, folder, rounds):
             train_random("xlnet-large")
         case "prediction":
             prediction.compare(folder, rounds)
+        case "pairs":
+            prediction.compare_all_pairs(folder, rounds)
+        case "recipe":
+            recipe.compare(folder, rounds)
+        case "avx2" if os.environ.keys() & AVX2:
+            training.compare("bert-base", "Training bert-base with AVX2", rounds, all_peers=False)
+            prediction.compare(folder, rounds, all_peers=False)
+        case "avx2":  # the libraries read their caps as they load
+            again = [sys.executable, "-m", "tests.bench", suite, f"--rounds={rounds}"]
+            subprocess.run(again, env=os.environ | AVX2, check=True)
         case "parsing":
             parsing.compare(folder, rounds)
         case "cnn":
             cnn.compare(rounds)
         case "interfaces":
-            interfaces.measure(folder, (1, 2_000))
+            interfaces.measure(folder)
         case "tacred":
             tacred.measure(folder)
         case "stream":
-            interfaces.measure(folder, (20_000, 200_000))
+            interfaces.measure_streams(folder)
 
 
 def main():

@@ -1,12 +1,22 @@
 """The data and the encoders that the contenders share."""
 
+import json
 import os
 from pathlib import Path
 
+import torch
+
 from rel.config import Config
+from rel.data.datasets import load_dataset
 from rel.experiment import prepare
+from rel.parsing import TreeSource
 
 SHAPES = {"base": (768, 12, 12), "large": (1024, 24, 16)}  # width, layers, heads
+AVX2 = {  # caps oneDNN, torch's own kernels and MKL
+    "ONEDNN_MAX_CPU_ISA": "AVX2",
+    "ATEN_CPU_CAPABILITY": "avx2",
+    "MKL_ENABLE_INSTRUCTIONS": "AVX2",
+}
 
 
 def semeval(plm, **settings):
@@ -24,7 +34,6 @@ def random_encoder(alias, folder):
     import transformers
     from tokenizers import BertWordPieceTokenizer
 
-    from rel.data.datasets import load_dataset
     from tests.tiny import spiece_model
 
     family, size = alias.split("-")
@@ -67,3 +76,20 @@ def padded_model(plm, labels, device):
 def sorted_batches(inputs, size):
     inputs = sorted(inputs, key=lambda x: len(x.sentence))
     return [inputs[at : at + size] for at in range(0, len(inputs), size)]
+
+
+def crossre_records():
+    """The test sentences as published, since our reader keeps only the labelled pairs."""
+    files = sorted((Path(os.environ["REL_DATA"]) / "crossre").glob("*-test.json"))
+    return [json.loads(line) for f in files for line in f.read_text(encoding="utf-8").splitlines()]
+
+
+def long_examples():
+    """One pair, with its tree, from each of CrossRE's 400 longest test sentences."""
+    examples = {example.text: example for example in load_dataset("crossre").test}
+    longest = sorted(examples.values(), key=lambda example: -len(example.text))[:400]
+    return TreeSource("arc-standard", "sb").attach(longest)
+
+
+def has_int8():
+    return bool(torch.cpu.get_capabilities().get("avx512_vnni")) and not os.environ.keys() & AVX2

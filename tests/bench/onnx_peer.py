@@ -19,7 +19,9 @@ class FusedAttention(torch.autograd.Function):
 
     @staticmethod
     def symbolic(graph, states, weight, bias, lengths, heads):
-        node = graph.op("com.microsoft::Attention", states, weight, bias, lengths, num_heads_i=heads)
+        node = graph.op(
+            "com.microsoft::Attention", states, weight, bias, lengths, num_heads_i=heads
+        )
         return node.setType(states.type())
 
 

@@ -1,10 +1,11 @@
-"""The shipped parsers, beside a Stanza pipeline of the default English package's size."""
+"""The shipped parsers, beside spaCy and a Stanza pipeline of the default English one's size."""
 
 import contextlib
 import io
 import json
 import logging
 import random
+from importlib.util import find_spec
 
 import torch
 
@@ -13,6 +14,9 @@ from parsers.conllu import format_conllu
 from parsers.tokeniser import word_spans
 from rel.data.datasets import load_dataset
 from tests.bench.harness import print_table, race
+from tests.bench.materials import has_int8
+
+SPACY = "en_core_web_trf"  # a peer if it is installed
 
 
 def compare(folder, rounds):
@@ -23,14 +27,31 @@ def compare(folder, rounds):
     contenders = {
         name: (our_parsing, name, "auto", chunks) for name in ("lal", "hpsg", "arc-standard")
     }
-    if torch.cpu.get_capabilities().get("avx512_vnni"):
+    if has_int8():
         contenders["lal, int8"] = (our_parsing, "lal", "int8", chunks)
     contenders["Stanza"] = (stanza_parsing, folder, chunks)
+    if find_spec(SPACY):
+        for batch in 16, 64:
+            contenders[f"spaCy, batches of {batch}"] = (spacy_parsing, chunks, batch)
     print_table("Parsing SemEval-2010's sentences", "words/s", race(contenders, rounds), "lal")
 
 
 def our_parsing(turn, name, precision, chunks):
     _take_turns(turn, rel.load_parser(name, "ud", device="cpu", precision=precision).parse, chunks)
+
+
+def spacy_parsing(turn, chunks, batch):
+    """Only the components that a parse needs, on sentences in order of length."""
+    import spacy
+    from spacy.tokens import Doc
+
+    nlp = spacy.load(SPACY, enable=["transformer", "parser"])
+
+    def parse(sentences):
+        docs = [Doc(nlp.vocab, words) for words in sorted(sentences, key=len)]
+        return list(nlp.pipe(docs, batch_size=batch))
+
+    _take_turns(turn, parse, chunks)
 
 
 def stanza_parsing(turn, folder, chunks):

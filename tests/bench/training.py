@@ -3,6 +3,7 @@
 import random
 import time
 from dataclasses import replace
+from itertools import count
 
 import torch
 from torch.nn import functional as F
@@ -14,43 +15,48 @@ from rel.training import fit
 from tests.bench.harness import print_table, race
 from tests.bench.materials import padded_model, semeval
 from tests.padded_rbert import pad_inputs
+from weights.checkpoint import load_architecture
 
 BATCH = 16
+
+
+def rounds_of_batches(config, dataset, rounds, steps):
+    """The peers' best case: an even spread of batches cut from the whole set in order of length."""
+    trainer = Trainer(config, dataset, Runtime.choose())
+    items = sorted(trainer.items, key=lambda item: len(item[0].sentence))
+    batches = [items[at : at + BATCH] for at in range(0, len(items), BATCH)]
+    stride = len(batches) // steps
+    return [batches[(stride // 2 + n) % stride :: stride][:steps] for n in range(rounds + 1)]
+
+
+def tuned_rate(plm, rounds):
+    runtime, grouped = Runtime.choose(), rounds_of_batches(*semeval(plm), rounds, 10)
+    peer = (transformers_training, plm, "bert", str(runtime.device), grouped, runtime.dtype, True)
+    return race({"transformers": peer}, rounds)["transformers"].rate
 
 
 def compare(plm, title, rounds, all_peers):
     runtime = Runtime.choose()
     config, dataset = semeval(plm, recipe="thesis")
-    trainer = Trainer(config, dataset, runtime)
-    shape, steps = trainer.network.encoder.shape, 10 if runtime.device.type == "cpu" else 100
-    # The peers' best case: batches cut from the whole set in order of length. A round takes an
-    # even spread of them, and whoever does not group by length gets the same examples shuffled.
-    items = sorted(trainer.items, key=lambda item: len(item[0].sentence))
-    batches = [items[at : at + BATCH] for at in range(0, len(items), BATCH)]
-    stride = len(batches) // steps
-    grouped = [
-        batches[(stride // 2 + number) % stride :: stride][:steps] for number in range(rounds + 1)
-    ]
+    shape = load_architecture(config.plm)
+    steps = 100 if runtime.device.type == "cuda" else 20 if runtime.has_native_bf16 else 4
+    grouped = rounds_of_batches(config, dataset, rounds, steps)
+    # Whoever does not group by length gets the same examples shuffled.
     shuffled = [random.Random(0).sample([x for b in r for x in b], steps * BATCH) for r in grouped]
     mixed = [[r[at : at + BATCH] for at in range(0, len(r), BATCH)] for r in shuffled]
-    del trainer
 
     peer = (transformers_training, config.plm, shape.family, str(runtime.device))
-    contenders = {
-        "rel": (our_training, config, [item for r in shuffled for item in r], steps),
-        f"transformers, tuned: {runtime.precision}, length-grouped, fused AdamW": (
-            *peer,
-            grouped,
-            runtime.dtype,
-            True,
-        ),
-    }
+    ours = (our_training, config, [item for r in shuffled for item in r], steps)
+    tuned = f"transformers, tuned: {runtime.precision}, length-grouped, fused AdamW"
+    contenders = {"rel": ours, tuned: (*peer, grouped, runtime.dtype, True)}
     if runtime.device.type == "cuda":
         contenders["the same, compiled"] = (*peer, grouped, runtime.dtype, True, 0, True)
+        if runtime.precision == "bf16":
+            contenders["rel, `--cuda-graphs`"] = (*ours, True)
     if all_peers:
         contenders["transformers, everyday: fp32, padded to the batch"] = (
             *peer,
-            [r[: steps // 2] for r in mixed],
+            [r[:3] for r in mixed],
         )
         single = [[mixed[0][0][:2]], *(r[:1] for r in mixed[1:])]
         contenders["as R-BERT is published: fp32, padded to 384"] = (
@@ -73,20 +79,20 @@ def compare(plm, title, rounds, all_peers):
     )
 
 
-def our_training(turn, config, items, steps):
+def our_training(turn, config, items, steps, graphs=False):
     """The product's own loop, which shuffles `items` again, so rounds match only in total."""
     runtime = Runtime.choose()
     _, dataset = semeval(config.plm)
     network = Trainer(config, dataset, runtime).network
     schedule = replace(plan(config, dataset)[0], epochs=1, checkpoints=1, select=None)
-    done = iter(range(1, len(items)))
+    done = count(1)
 
     def after_step():
         if next(done) % steps == 0:
             turn(steps * BATCH)
 
     turn()
-    fit(network, items, schedule, runtime, after_step=after_step, quiet=True)
+    fit(network, items, schedule, runtime, after_step=after_step, quiet=True, graphs=graphs)
 
 
 def transformers_training(

@@ -83,7 +83,9 @@ def test_a_pass_reads_no_value_on_the_host(request, plm, monkeypatch):
     model, items = classifier(request.getfixturevalue(plm))
     tensors = model.collate(items)
     model.to("meta").train()
-    monkeypatch.setattr(torch, "autocast", lambda *_, **__: nullcontext())  # it knows no meta device
+    monkeypatch.setattr(
+        torch, "autocast", lambda *_, **__: nullcontext()
+    )  # it knows no meta device
     loss = model.collated_loss(*(tensor.to("meta") for tensor in tensors))
     loss.backward()
     assert model.encoder.layers[-1].qkv.weight.grad is not None

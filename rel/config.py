@@ -10,7 +10,16 @@ from weights.hub import ALIASES
 
 PRECISIONS = ("auto", "fp32", "bf16", "fp16", "int8")
 PARSERS = ("stanford", "hpsg", "lal", "arc-standard")
-RBERT_ONLY = ("markers", "recipe", "gradient_checkpointing", "cuda_graphs")
+RBERT_ONLY = (
+    "markers",
+    "recipe",
+    "frozen_layers",
+    "layer_decay",
+    "label_smoothing",
+    "averaging",
+    "gradient_checkpointing",
+    "cuda_graphs",
+)
 CNN_ONLY = (
     "embeddings",
     "channels",
@@ -79,6 +88,18 @@ class Config(LoopConfig):
     )
     markers: str = option("plain", "how entities are marked", ("plain", "typed", "none"))
     recipe: str = option("default", "a set of training settings", ("default", "thesis"))
+    frozen_layers: int | None = option(
+        None, "leave this many of the lowest as they are; the embeddings are the first", least=0
+    )
+    layer_decay: float | None = option(
+        None, "each layer's rate, as a share of that of the one above", least=0.1, most=1
+    )
+    label_smoothing: float | None = option(
+        None, "the share of each target that is spread over all labels", least=0, most=0.9
+    )
+    averaging: float | None = option(
+        None, "end with the mean of the weights over this last share of the steps", least=0, most=1
+    )
     negative: str | None = option(None, "the label that means no relation")
     negative_ratio: float | None = option(
         None, "train on at most this many negatives for each positive", least=0

@@ -24,6 +24,7 @@ RATES = {
 CNN_SCHEDULE = Schedule(12, 50, 1e-3, warmup=0, clip=0, select="official")
 SMALL_DATA = 4_000  # examples; fewer get smaller batches and more epochs
 MIN_STEPS, MAX_EPOCHS = 300, 20
+MIN_SENTENCES = 4  # in a batch, on average
 
 
 def plan(config: Config, dataset: Dataset) -> tuple[Schedule, str | None]:
@@ -35,6 +36,10 @@ def plan(config: Config, dataset: Dataset) -> tuple[Schedule, str | None]:
         schedule = _thesis(load_architecture(config.plm), dataset)
     else:
         schedule = _default(config, load_architecture(config.plm), dataset)
+    if config.frozen_layers and config.frozen_layers > 1 + (
+        top := load_architecture(config.plm).layers
+    ):
+        raise UserError(f"--frozen-layers: {config.plm} has only its embeddings and {top} layers")
     if config.patience and not split:
         raise UserError("--patience needs a dev split; hold one out with --dev-fraction")
     schedule = overridden(schedule, config)
@@ -64,10 +69,24 @@ def _thesis(shape: Architecture, dataset: Dataset) -> Schedule:
 
 
 def _default(config: Config, shape: Architecture, dataset: Dataset) -> Schedule:
-    size = len(dataset.train)
-    batch_size = config.batch_size or (16 if size < SMALL_DATA else 32)
-    usual = 5 if shape.width < 768 else 4
-    epochs = min(max(usual, math.ceil(MIN_STEPS * batch_size / size)), MAX_EPOCHS)
-    checkpoints = 1 if size < SMALL_DATA else 2
-    rate = starting_rate(config.plm, shape)
-    return Schedule(epochs, batch_size, rate, checkpoints=checkpoints, select="official")
+    """Chosen on data held out from training, with minilm, bert-base and roberta-base."""
+    size, narrow = len(dataset.train), shape.width < 768
+    batch_size = 16 if size < SMALL_DATA else 32
+    if config.markers == "none":  # a sentence's pairs come together, and cost one pass
+        sentences = len({example.text for example in dataset.train})
+        batch_size = max(batch_size, round(MIN_SENTENCES * size / sentences))
+    batch_size = config.batch_size or batch_size
+    usual = 5 if narrow or size < SMALL_DATA else 3
+    # The top layer's rate is raised to make up for the lower rates beneath it.
+    boost = 2 if narrow or shape.layers > 12 else 3
+    return Schedule(
+        epochs=min(max(usual, math.ceil(MIN_STEPS * batch_size / size)), MAX_EPOCHS),
+        batch_size=batch_size,
+        lr=round(boost * starting_rate(config.plm, shape), 9),
+        averaging=0.4,
+        layer_decay=0.8 if shape.layers <= 6 else 0.85 if shape.layers <= 12 else 0.92,
+        frozen_layers=1 + shape.layers // 3,
+        label_smoothing=0.1,
+        checkpoints=1 if size < SMALL_DATA else 2,
+        select="official",
+    )

@@ -38,6 +38,7 @@ class Trainer:
             _, scores = self.test(str(selected_on))
             return {name: scores[name] for name in ("official", "accuracy")}
 
+        rate_scales = self.network.start_training(schedule)
         return fit(
             self.network,
             self.items,
@@ -46,6 +47,7 @@ class Trainer:
             validate if selected_on else None,
             folder,
             groups=self.network.shared_passes([features for features, _ in self.items]),
+            rate_scale=lambda name: rate_scales.get(name, 1.0),
             after_step=self.network.after_step,
             quiet=quiet,
             graphs=self.config.cuda_graphs,

@@ -69,13 +69,27 @@ class Encoder(nn.Module):
         """BERT's pooler, and XLNet's sequence summary."""
         return self.summary(cls_states).tanh()
 
-    def add_words(self, count: int) -> range:
-        """Append fresh rows to the embeddings, and return their ids."""
+    def add_words(self, count: int, like: Sequence[int] = ()) -> None:
+        """Append rows to the embeddings: fresh ones, or copies of the pieces `like`."""
         old = self.words.weight.detach()
-        fresh = old.mean(0) + 0.02 * torch.randn(count, self.shape.width, device=old.device)
+        fresh = old[list(like)] if like else old.mean(0) + 0.02 * torch.randn(count, old.shape[1])
         self.words = nn.Embedding.from_pretrained(torch.cat([old, fresh]), freeze=False)
         self.shape = replace(self.shape, vocabulary=len(old) + count)
-        return range(len(old), len(old) + count)
+
+    def depth_of(self, name: str) -> int:
+        """Of a parameter: 0 in the embeddings, then each layer's number, and one more in a head."""
+        part, *rest = name.split(".")
+        if part == "layers":
+            return int(rest[0]) + 1
+        return len(self.layers) + 1 if part in ("summary", "lm_head") else 0
+
+    def freeze_lowest(self, count: int) -> None:
+        """The embeddings, then layers. What cannot learn needs no dropout either."""
+        for name, parameter in self.named_parameters():
+            parameter.requires_grad_(self.depth_of(name) >= count)
+        for name, module in self.named_modules():
+            if isinstance(module, Dropout) and self.depth_of(name) < count:
+                module.p = 0
 
     def run_layer(self, layer: Callable[..., Any], *inputs: Any) -> Any:
         if self.gradient_checkpointing and self.training:

@@ -12,11 +12,14 @@ from torch.nn import functional as F
 from rel.allocator import reused_memory
 from rel.example import Example
 from rel.runtime import Runtime
+from rel.training import Schedule
 from rel.training.loop import NotFinite
 
 
 class Classifier(nn.Module, ABC):
     """Calling it on a list of inputs gives their logits, [inputs, labels]."""
+
+    smoothing = 0.0  # of the labels, in the loss
 
     @abstractmethod
     def encode(self, examples: Sequence[Example]) -> list[Any]:
@@ -29,6 +32,10 @@ class Classifier(nn.Module, ABC):
     @abstractmethod
     def describe(self, folder: Path) -> dict[str, Any]:
         """Write the tokeniser, and return what else the subclass's `restore` needs."""
+
+    def start_training(self, schedule: Schedule) -> dict[str, float]:
+        """Freeze what is not to be trained. Gives any factors on the rate, by parameter name."""
+        return {}
 
     def shared_passes(self, inputs: Sequence[Any]) -> list[list[int]] | None:
         """The indices in groups that cost one pass if they are in one batch; None if none do."""
@@ -49,7 +56,9 @@ class Classifier(nn.Module, ABC):
     def cross_entropy(
         self, logits: Tensor, targets: Tensor, weights: Tensor | None = None
     ) -> Tensor:
-        return F.cross_entropy(logits, targets, weights, reduction="sum")
+        return F.cross_entropy(
+            logits, targets, weights, reduction="sum", label_smoothing=self.smoothing
+        )
 
     def probabilities(self, inputs: Sequence[Any], runtime: Runtime) -> Tensor:
         """[inputs, labels], on the CPU. Processes take turns at the batches, and all get all."""

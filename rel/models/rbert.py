@@ -20,10 +20,11 @@ from rel.example import Example
 from rel.models.classifier import Classifier
 from rel.models.marking import Marked, Marker, Pieces
 from rel.runtime import Runtime
+from rel.training import Schedule
 from weights.architecture import Architecture
 
 DROPOUT = 0.1
-MARKERS = 4
+MARKERS = (" @", " @", " #", " #")  # the signs that the four start as, except in the thesis
 BATCH_PIECES = {"cpu": 1024, "cuda": 16384}  # for inference; a CPU wants its batch in the cache
 
 
@@ -32,7 +33,7 @@ class RBert(Classifier):
         """With plain markers, the last four rows of the encoder's embeddings are theirs."""
         super().__init__()
         shape = encoder.shape
-        marker_ids = range(shape.vocabulary)[-MARKERS:] if config.markers == "plain" else []
+        marker_ids = range(shape.vocabulary)[-len(MARKERS) :] if config.markers == "plain" else []
         path = None if config.parser == "none" else config.path
         self.marker = Marker(subwords, config.markers, marker_ids, path, shape.max_pieces)
         self.encoder = encoder
@@ -46,7 +47,8 @@ class RBert(Classifier):
     def create(cls, config: Config, train: Sequence[Example], labels: Sequence[str]) -> "RBert":
         encoder, subwords = load_encoder(config.plm)
         if config.markers == "plain":
-            encoder.add_words(MARKERS)
+            signs = [] if config.recipe == "thesis" else subwords.split(MARKERS)
+            encoder.add_words(len(MARKERS), like=[pieces[-1] for pieces in signs])
         encoder.gradient_checkpointing = config.gradient_checkpointing
         return cls(encoder, subwords, config, len(labels))
 
@@ -122,6 +124,13 @@ class RBert(Classifier):
             if self.path_layer:
                 vectors.append(project(self.path_layer, (means if pooled else summaries)[:, -1]))
             return self.classifier(self.dropout(torch.cat(vectors, 1)))
+
+    def start_training(self, schedule: Schedule) -> dict[str, float]:
+        encoder, self.smoothing = self.encoder, schedule.label_smoothing
+        encoder.freeze_lowest(schedule.frozen_layers)
+        top, names = len(encoder.layers), [name for name, _ in encoder.named_parameters()]
+        below_top = {name: max(0, top - encoder.depth_of(name)) for name in names}
+        return {f"encoder.{name}": schedule.layer_decay**steps for name, steps in below_top.items()}
 
     def shared_passes(self, inputs: Sequence[Marked]) -> list[list[int]] | None:
         if self.marker.markers != "none":

@@ -21,7 +21,7 @@ PATH_FLAGS = ("path", "collapse_entities", "lang")  # without a parser they have
 # Places and ways of computing, and two flags that the parser's record states better.
 UNNAMED = (
     *("seed", "out", "data_dir", "device", "accumulation", "gradient_checkpointing"),
-    *("parser", "scheme"),
+    *("cuda_graphs", "parser", "scheme"),
 )
 ALIAS_OF = {repository: alias for alias, repository in ALIASES.items()}
 

@@ -84,9 +84,10 @@ def fit(
             _seed(f"{schedule.seed}/{history.step}/{runtime.rank}", runtime.device)
             loss += backward([items[index] for index in batches[position]])
             loss.masked_fill_(optimiser.step(schedule.rate(history.step, total)), torch.nan)
+            history.step += 1
+            optimiser.average(history.step, total)
             if after_step:
                 after_step()
-            history.step += 1
             seen += len(batches[position])
             bar.update()
 

@@ -32,6 +32,8 @@ class Optimiser:
         self.weights = {name: parameter.data for name, parameter in self.parameters.items()}
         self.means = {name: torch.zeros_like(weight) for name, weight in self.weights.items()}
         self.squares = {name: torch.zeros_like(weight) for name, weight in self.weights.items()}
+        averaged = self.weights if schedule.averaging else {}
+        self.averages = {name: torch.zeros_like(weight) for name, weight in averaged.items()}
         self.steps = {name: torch.zeros((), device=runtime.device) for name in self.weights}
         self.rate_scales = {name: rate_scale(name) if rate_scale else 1.0 for name in self.weights}
         self.scales_loss = runtime.precision == "fp16"
@@ -46,6 +48,7 @@ class Optimiser:
             "weight": self.weights,
             "mean": self.means,
             "square": self.squares,
+            "average": self.averages,
             "step": self.steps,
         }
         state = {
@@ -106,6 +109,15 @@ class Optimiser:
                 if self.parameters[name].dtype != torch.float32:
                     self.parameters[name].copy_(self.weights[name])
         return self._rescale(overflow) if self.scales_loss else overflow
+
+    @torch.no_grad()
+    def average(self, step: int, total: int) -> None:
+        """Keep the running mean of the weights, which replaces them after the last step."""
+        if share := self.schedule.share_in_average(step, total):
+            for name, mean in self.averages.items():
+                mean.lerp_(self.weights[name], share)
+                if step == total:
+                    self.parameters[name].copy_(self.weights[name].copy_(mean))
 
     def _rescale(self, overflow: Tensor) -> Tensor:
         self.clean_steps.copy_(torch.where(overflow, 0, self.clean_steps + 1))

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 POOL = 20  # batches that are sorted together when batches are grouped by size
+AVERAGE_EVERY = 10  # steps
 
 
 @dataclass(frozen=True)
@@ -18,6 +19,10 @@ class Schedule:
     clip: float = 1.0  # the gradient's norm; 0 for no clipping
     weight_decay: float = 0.0  # on matrices only
     betas: tuple[float, float] = (0.9, 0.999)
+    averaging: float = 0.0  # the final weights are the mean over this last share of the steps
+    layer_decay: float = 1.0  # R-BERT: each encoder layer's rate, over that of the one above
+    frozen_layers: int = 0  # R-BERT: the lowest, of which the embeddings are the first
+    label_smoothing: float = 0.0  # R-BERT
     accumulation: int = 1  # passes that a batch is split into
     checkpoints: int = 1  # an epoch
     select: str | None = None  # the validation figure to maximise; None keeps the last weights
@@ -34,6 +39,11 @@ class Schedule:
         if step < warm:
             return self.lr * (step + 1) / warm
         return self.lr * (total - step) / (total - warm) if self.decay else self.lr
+
+    def share_in_average(self, step: int, total: int) -> float:
+        """How far the running mean moves towards the weights after `step` updates."""
+        sampled = range(total, total - math.ceil(self.averaging * total), -AVERAGE_EVERY)[::-1]
+        return 1 / (sampled.index(step) + 1) if step in sampled else 0
 
     def checkpoint_number(self, step: int, per_epoch: int) -> int | None:
         """Which of its epoch's checkpoints, from 0, falls after `step` updates."""

@@ -68,7 +68,7 @@ SPACES: dict[str, Space] = {
         "keep": Range(0.1, 1),
     },
     "rbert": {
-        "lr": Range(5e-6, 5e-4, log=True),
+        "lr": Range(1e-5, 1e-3, log=True),
         "epochs": Range(2, 10, whole=True),
         "batch_size": Range(8, 64, log=True, whole=True),
     },

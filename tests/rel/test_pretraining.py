@@ -23,7 +23,8 @@ def test_the_held_out_loss_falls_and_the_output_is_an_encoder(
     result = json.loads(command("pretrain", text, **flags)[1])
     assert result["held_out_loss_after"] < result["held_out_loss_before"] - 0.4
     assert "already there" in command("pretrain", text, **flags)[2]
-    model = rel.train(toy_data, out=tmp_path / "run", **toy_settings | {"plm": tmp_path / "plm"})
+    nearly_random = {"plm": tmp_path / "plm", "frozen_layers": 0, "layer_decay": 1}
+    model = rel.train(toy_data, out=tmp_path / "run", **toy_settings | nearly_random)
     assert model.result["official"] > 80
 
 

@@ -71,7 +71,7 @@ def test_a_killed_run_resumes_to_the_same_weights(
 ):
     monkeypatch.setattr(loop, "SAVING_SHARE", float("inf"))
     plm, runtime = request.getfixturevalue(plm), Runtime.choose(device, precision)
-    schedule = Schedule(3, 4, 1e-3, checkpoints=2, select="gain")
+    schedule = Schedule(3, 4, 1e-3, averaging=0.8, checkpoints=2, select="gain")
     steps = []
 
     def train(folder, dies_at=None):
@@ -180,3 +180,17 @@ def test_a_group_is_cut_only_where_a_batch_ends(seed):
     assert sorted(index for batch in batches for index in batch) == list(range(203))
     assert sum(len({owners[index] for index in batch}) for batch in batches) < 30 + len(batches)
     assert batches != schedule.batches(1, 203, groups=groups)
+
+
+@pytest.mark.parametrize("precision", ["fp32", "bf16"])
+def test_the_final_weights_are_the_mean_of_every_tenth_late_step(tiny_bert, precision):
+    (model, items), (plain, _), seen = classifier(tiny_bert), classifier(tiny_bert), []
+    schedule, runtime = Schedule(4, 1, 1e-3), Runtime.choose("cpu", precision)
+    matrix = plain.encoder.layers[0].up.weight
+    fit(plain, items, schedule, runtime, after_step=lambda: seen.append(matrix.float().clone()))
+    fit(model, items, replace(schedule, averaging=0.4), runtime)
+    expected = sum(seen[step - 1] for step in (48, 58, 68)) / 3
+    ours = model.encoder.layers[0].up.weight
+    assert (ours - expected).norm() < (1e-3 if precision == "fp32" else 0.3) * (
+        matrix - expected
+    ).norm()

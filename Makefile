@@ -3,7 +3,7 @@ BIN := .venv/bin
 READY := .venv/ready
 REL := $(BIN)/python run.py
 
-.PHONY: run test test-slow bench reproduce-tables parsers
+.PHONY: run test test-slow bench reproduce-tables results parsers
 
 # Train on the sample, print its score, and predict a few of its test sentences.
 run: $(READY)
@@ -27,6 +27,10 @@ bench: $(READY)
 # Both papers' runs, tables and figures. docs/reproduction.md has the variables, such as DRY=1.
 reproduce-tables: $(READY)
 	@$(BIN)/python -m rel.reproduction
+
+# Rewrite the tables and plots of docs/results.md, after recording any RUNS or ENSEMBLE.
+results: $(READY)
+	$(BIN)/python -m rel.reproduction.results $(RUNS) $(if $(ENSEMBLE),--ensemble $(ENSEMBLE))
 
 # Retrain the shipped parsers. TREEBANKS holds ewt/ and gum_open/; see weights/shipped/README.md.
 TREEBANKS ?= $(REL_DATA)/treebanks

@@ -50,7 +50,9 @@ def run(config: Config) -> dict[str, Any]:
             return finished | {"folder": str(folder)}
 
         trainer = Trainer(config, dataset, runtime)
-        runtime.once(lambda: _start_folder(folder, fingerprint, trainer, parser, selected_on))
+        runtime.once(
+            lambda: _start_folder(folder, fingerprint, trainer, parser, schedule, selected_on)
+        )
         validation = cross_validate(config, folds, runtime, folder) if folds else None
         if runtime.leads:
             log.info(
@@ -142,7 +144,12 @@ def _finished_result(folder: Path) -> dict[str, Any] | None:
 
 
 def _start_folder(
-    folder: Path, fingerprint: str, trainer: Trainer, parser: ParserRecord, selected_on: str | None
+    folder: Path,
+    fingerprint: str,
+    trainer: Trainer,
+    parser: ParserRecord,
+    schedule: Schedule,
+    selected_on: str | None,
 ) -> None:
     config, dataset = trainer.config, trainer.dataset
     if parser.name == "ready":  # for `evaluate`, from any working directory
@@ -150,7 +157,8 @@ def _start_folder(
     for stale in run_record.VOCABULARIES:  # of a run that failed before any checkpoint
         (folder / stale).unlink(missing_ok=True)
     network, test_hash = trainer.network.describe(folder), examples_hash(dataset.test)
-    Record(fingerprint, config, trainer.labels, parser, network, test_hash, selected_on).save(
+    labels, smoothing = trainer.labels, schedule.label_smoothing
+    Record(fingerprint, config, labels, parser, network, test_hash, selected_on, smoothing).save(
         folder
     )
     write_json(

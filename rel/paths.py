@@ -3,6 +3,7 @@
 from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import accumulate, pairwise
 
 from parsers.tree import check_heads
@@ -99,8 +100,13 @@ def find_path(example: Example) -> DependencyPath:
     return DependencyPath(example, e1, e2, _search(example.tree.heads, e1, e2))
 
 
-def word_ends(text: str, words: Sequence[str]) -> list[int]:
+def word_ends(text: str, words: Sequence[str]) -> Sequence[int]:
     """Where each word ends in the text that they spell. The two may differ in their spaces."""
+    return _word_ends(text, tuple(words))
+
+
+@lru_cache(maxsize=16)  # a sentence's pairs come one after another
+def _word_ends(text: str, words: tuple[str, ...]) -> list[int]:
     if " ".join(words) == text:
         return [end - 1 for end in accumulate(len(word) + 1 for word in words)]
     letters = [at for at, letter in enumerate(text, 1) if not letter.isspace()]

@@ -55,6 +55,7 @@ def read_network(folder: Path, record: Record) -> Classifier:
     config, labels = record.config, len(record.labels.names)
     network = MODELS[config.model].restore(config, labels, record.network, folder)
     fill(network, read_tensors(folder / WEIGHTS), folder / WEIGHTS)
+    network.smoothing = record.label_smoothing
     return network
 
 

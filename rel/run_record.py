@@ -32,6 +32,7 @@ class Record:
     network: dict[str, Any]
     test_hash: str
     selected_on: str | None
+    label_smoothing: float = 0.0  # of training, which prediction undoes
 
     def save(self, folder: Path) -> None:
         write_json(folder / RECORD, {"format": FORMAT, **asdict(self)})

@@ -39,11 +39,15 @@ class Subwords(ABC):
 
     def split(self, texts: Sequence[str]) -> list[list[int]]:
         """The pieces of each text. Start a text with a space unless it continues a word."""
-        words_of = [WORD.findall(text) for text in texts]
-        distinct = list(set(chain.from_iterable(words_of)))
+        words_of = {text: WORD.findall(text) for text in set(texts)}  # pairs repeat their sentence
+        distinct = list(set(chain.from_iterable(words_of.values())))
         spelt = [" " + word[1:] if word[0].isspace() else word for word in distinct]
         pieces = dict(zip(distinct, map(self._mend, spelt, self._encode(spelt)), strict=True))
-        return [list(chain.from_iterable(map(pieces.__getitem__, words))) for words in words_of]
+        joined = {
+            text: list(chain.from_iterable(map(pieces.__getitem__, words)))
+            for text, words in words_of.items()
+        }
+        return [joined[text].copy() for text in texts]
 
     def _mend(self, word: str, pieces: list[int]) -> list[int]:
         if len(word) > 1 and not self._controls.isdisjoint(pieces):  # a unigram model can spell <s>

@@ -73,4 +73,11 @@ class Classifier(nn.Module, ABC):
         probabilities = torch.cat([scores for _, scores in done])[order.argsort()].softmax(1)
         if not probabilities.isfinite().all():
             raise NotFinite("the model's output is not finite; try --precision fp32")
-        return probabilities
+        return _unsmoothed(probabilities, self.smoothing) if self.smoothing else probabilities
+
+
+def _unsmoothed(probabilities: Tensor, smoothing: float) -> Tensor:
+    """Take back what smoothing gave every label, or no answer could pass a high threshold."""
+    given = smoothing / probabilities.shape[1]
+    rest = torch.maximum(probabilities - given, probabilities / 100)  # the floor keeps the order
+    return rest / rest.sum(1, keepdim=True)

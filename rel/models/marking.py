@@ -53,7 +53,7 @@ class Marker:
         starts = (len(example.text[: entity.start].rstrip()) for entity in (e1, e2))
         return sorted({0, *starts, e1.end, e2.end, *words, len(example.text)})
 
-    def _pooled_ends(self, example: Example) -> list[int]:
+    def _pooled_ends(self, example: Example) -> Sequence[int]:
         tree = example.tree if self.path == "pooled" else None
         return word_ends(example.text, tree.words) if tree else []
 

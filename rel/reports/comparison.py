@@ -3,7 +3,7 @@
 from bisect import bisect_left
 from collections.abc import Sequence
 
-from rel.reports.bootstrap import RESAMPLES, paired_gain
+from rel.reports.bootstrap import RESAMPLES, Gain, paired_gain
 from rel.reports.groups import Group, as_typed, baseline_of, without
 from rel.reports.runs import Item
 from rel.reports.table import NOT_RUN, NOTHING, Table, figure
@@ -44,7 +44,7 @@ def comparison_tables(groups: Sequence[Group]) -> list[Table]:
     header = ["Settings", "Parser", "Seeds", "Official score", "Gain (95% interval)"]
     tables = [Table("Test scores", header, rows, notes)]
     for measure, title in BREAKDOWNS.items() if baselines else ():
-        parts = _quartiles(first.answers, measure)
+        parts = quartiles(first.answers, measure)
         rows = [
             [*names[group], *(_gain(group, baseline, part) for part in parts.values())]
             for group, baseline in baselines.items()
@@ -63,14 +63,18 @@ def _mark(group: Group) -> str:
     return " †" if group.on_test else ""
 
 
-def _gain(group: Group, baseline: Group, part: Sequence[int]) -> str:
+def gain_over(group: Group, baseline: Group, part: Sequence[int]) -> Gain | None:
     ours, theirs = ([[r.answers[i] for i in part] for r in g.runs] for g in (group, baseline))
     result = group.runs[0].result
-    gain = paired_gain(ours, theirs, result["metric"], result["negative"])
+    return paired_gain(ours, theirs, result["metric"], result["negative"])
+
+
+def _gain(group: Group, baseline: Group, part: Sequence[int]) -> str:
+    gain = gain_over(group, baseline, part)
     return "{:+z.2f} ({:+z.2f} to {:+z.2f})".format(*gain) + _mark(group) if gain else NOTHING
 
 
-def _quartiles(items: Sequence[Item], measure: str) -> dict[str, list[int]]:
+def quartiles(items: Sequence[Item], measure: str) -> dict[str, list[int]]:
     """Each part's heading and its examples' indices. Equal values stay together."""
     values = [getattr(item, measure) for item in items]
     ordered = sorted(values)

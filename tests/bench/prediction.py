@@ -74,7 +74,8 @@ def compare_all_pairs(folder, rounds):
 
 def toy_model(folder, **settings):
     """Speed does not depend on what the weights have learnt."""
-    rows = [row | {"e1": row["e2"], "e2": row["e1"]} for row in toy_rows(12)] + toy_rows(24, 1)
+    rows = toy_rows(36)
+    rows[::2] = [row | {"e1": row["e2"], "e2": row["e1"]} for row in rows[::2]]  # both orders
     data = write_rows(folder.with_suffix(".jsonl"), rows)
     return rel.train(data, parser="given", epochs=1, out=folder, device="cpu", **settings)
 

@@ -10,6 +10,7 @@ from parsers.treebank import read_treebank
 from rel.chart_folder import encoder_folder
 from rel.parser_config import KINDS
 from rel.parser_loading import SHIPPED, load_parser
+from tests.bench.materials import has_int8
 from weights.errors import UserError
 
 
@@ -53,6 +54,17 @@ def test_shipped_accuracy(data_dir, name, uas, las):
         )
     )
     assert ewt["uas"] >= uas and ewt["las"] >= las and gum["bracket_f1"] >= 85
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(not has_int8(), reason="needs a CPU with AVX-512 VNNI")
+def test_int8_costs_the_parser_little(data_dir):
+    gold = read_treebank(data_dir / "treebanks/ewt/test.conllu")
+    plain, fast = (
+        score_trees(gold, load_parser("lal", precision=precision).parse([t.words for t in gold]))
+        for precision in ("auto", "int8")
+    )
+    assert fast["las"] >= plain["las"] - 0.3
 
 
 @pytest.mark.slow

@@ -5,6 +5,7 @@ import torch
 
 import rel
 from rel.config import Config
+from rel.data.rows import parse_row
 from rel.experiment import prepare
 from rel.recipes import plan
 from rel.runtime import Runtime
@@ -57,13 +58,14 @@ def test_markers_start_as_signs(toy_data, tiny_bert):
     assert torch.equal(rows[-4:], rows[[at, at, hash_sign, hash_sign]])
 
 
-def test_label_smoothing_bounds_the_confidence(toy_data, toy_settings, tmp_path):
-    def mean_probability(share):
-        settings = toy_settings | {"label_smoothing": share, "out": tmp_path / str(share)}
-        answers = rel.train(toy_data, **settings).predict(toy_rows(20))
-        return sum(answer["probability"] for answer in answers) / 20
-
-    assert mean_probability(0.6) < 0.65 < mean_probability(0)
+def test_labels_are_smoothed_in_training_but_a_high_threshold_can_be_passed(toy_run):
+    model, rows = rel.load(toy_run, precision="fp32"), toy_rows(20)
+    network = model.runs[0].network
+    raw = network(network.encode([parse_row(row, "", "") for row in rows])).softmax(1).amax(1)
+    given = torch.tensor([answer["probability"] for answer in model.predict(rows)])
+    assert raw.mean() < 0.94
+    assert (given > raw).all()
+    assert given.max() > 0.99
 
 
 def test_without_markers_a_sentence_is_encoded_once_a_batch(tmp_path, tiny_bert):

@@ -76,7 +76,7 @@ def _default(config: Config, shape: Architecture, dataset: Dataset) -> Schedule:
         sentences = len({example.text for example in dataset.train})
         batch_size = max(batch_size, round(MIN_SENTENCES * size / sentences))
     batch_size = config.batch_size or batch_size
-    usual = 5 if narrow or size < SMALL_DATA else 3
+    usual = 5 if narrow or size < SMALL_DATA else 4
     # The top layer's rate is raised to make up for the lower rates beneath it.
     boost = 2 if narrow or shape.layers > 12 else 3
     return Schedule(

@@ -24,8 +24,7 @@ class BertLayer(Layer):
             return attended if rows is None else attended[rows]
         queries, keys, values = self.split_heads(packed.to_grid(qkv))  # [R, A, L, D]
         if qkv.is_cpu:  # where plain products beat the fused kernel, backward most of all
-            scores = (queries * queries.shape[-1] ** -0.5) @ keys.mT  # [R, A, L, L]
-            grid = self.weigh(scores, packed.visible, values)
+            grid = self.weigh(queries @ keys.mT, packed.visible, values, keys.shape[-1] ** -0.5)
         else:
             grid = F.scaled_dot_product_attention(queries, keys, values, packed.visible, dropout)
         return packed.from_grid(grid, rows)

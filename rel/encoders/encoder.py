@@ -32,10 +32,10 @@ class Layer(nn.Module):
         """[R, L, 3H] -> queries, keys and values, each [R, A, L, D]."""
         return qkv.unflatten(2, (3, self.heads, -1)).permute(2, 0, 3, 1, 4).unbind()
 
-    def weigh(self, scores: Tensor, visible: Tensor, values: Tensor) -> Tensor:
+    def weigh(self, scores: Tensor, visible: Tensor, values: Tensor, scale: float = 1) -> Tensor:
         """Softmax over the visible cells of [R, A, L, L], applied to values [R, A, L, D]."""
-        lowest = torch.finfo(scores.dtype).min
-        scores = scores.float() + torch.where(visible, 0.0, lowest)
+        hidden = torch.where(visible, 0.0, torch.finfo(scores.dtype).min)
+        scores = torch.add(hidden, scores.float(), alpha=scale)
         return self.attention_dropout(scores.softmax(-1).to(values.dtype)) @ values
 
     def finish(self, states: Tensor, attended: Tensor) -> Tensor:

@@ -7,6 +7,7 @@ from rel.encoders.encoder import Layer, layer_products
 from rel.runtime import Runtime
 
 LAYOUT_ROWS = 1024  # the batch that oneDNN lays weights out for
+ROUNDING = 1.5 * 2**23  # adding this to an fp32 number rounds it, into its lowest byte
 
 
 class PrepackedLinear(nn.Module):
@@ -30,33 +31,34 @@ class Int8Linear(nn.Module):
 
     def __init__(self, linear: nn.Linear, dtype: torch.dtype) -> None:
         super().__init__()
-        weight, scales = _quantised(linear.weight.detach())
-        self.weight = torch.ops.onednn.qlinear_prepack(weight, [LAYOUT_ROWS, linear.in_features])
+        weight, scales = _quantised(linear.weight.detach(), zero=0)
+        layout = [LAYOUT_ROWS, linear.in_features]
+        self.weight = torch.ops.onednn.qlinear_prepack(weight.view(torch.int8), layout)
         self.scales, self.zeros = scales.flatten(), torch.zeros(len(scales), dtype=torch.int64)
         bias = torch.zeros(len(scales)) if linear.bias is None else linear.bias.detach()
         self.bias = bias.to(dtype, copy=True)
 
     def forward(self, values: Tensor) -> Tensor:
-        dtype = self.bias.dtype
-        rows, row_scales = _quantised(values.flatten(0, -2).to(dtype))
-        unsigned = rows.view(torch.uint8).bitwise_xor_(128)  # oneDNN has no fast kernel for signed
+        # oneDNN's fast kernels take only unsigned rows, and give only bf16 or fp32.
+        rows, row_scales = _quantised(values.flatten(0, -2), zero=128)
         products = torch.ops.onednn.qlinear_pointwise(
-            unsigned, 1.0, 128,  # with its scale and zero point
+            rows, 1.0, 128,  # with its scale and zero point
             self.weight, self.scales, self.zeros, None,  # likewise, and no bias yet
-            1.0, 0, dtype, "none", [], "",  # a float output, with nothing fused
+            1.0, 0, self.bias.dtype, "none", [], "",  # a float output, with nothing fused
         )  # fmt: skip
-        torch.addcmul(self.bias, products, row_scales, out=products)
+        torch.addcmul(self.bias, products, row_scales.to(products.dtype), out=products)
         return products.unflatten(0, values.shape[:-1])
 
 
-def _quantised(rows: Tensor) -> tuple[Tensor, Tensor]:
-    """[N, K] -> int8 [N, K] and scales [N, 1], by the conversions that torch has vectorised."""
-    magnitudes = rows.abs()
-    bits = magnitudes.view(torch.int16 if rows.element_size() == 2 else torch.int32)
+def _quantised(rows: Tensor, zero: int) -> tuple[Tensor, Tensor]:
+    """[N, K] -> bytes [N, K] and scales [N, 1], in passes that torch has vectorised."""
+    bits = rows.abs().view(torch.int16 if rows.element_size() == 2 else torch.int32)
     largest = bits.amax(1, keepdim=True).view(rows.dtype)  # positive floats sort as their bits do
-    scales = largest.clamp_(min=1e-12) / 126  # rounding in bf16 could take 127 to 128
-    levels = torch.div(rows, scales, out=magnitudes).round_()
-    return levels.bfloat16().to(torch.int8), scales
+    scales = (largest.clamp_(min=1e-12) / 126).bfloat16().float()  # 127 could round up to 128
+    offset = torch.full((rows.shape[1],), ROUNDING + zero)
+    floats = rows.float()
+    levels = torch.addcmul(offset, floats, 1 / scales, out=None if floats is rows else floats)
+    return levels.view(torch.int32).to(torch.uint8), scales
 
 
 def freeze_layers(model: nn.Module, runtime: Runtime) -> None:
@@ -71,7 +73,9 @@ def freeze_layers(model: nn.Module, runtime: Runtime) -> None:
             if not isinstance(linear, nn.Linear):
                 continue
             if not prepacks:
-                setattr(layer, name, Int8Linear(linear, runtime.dtype))
+                joins_residual = name in ("out", "down")
+                dtype = torch.float32 if joins_residual else runtime.dtype
+                setattr(layer, name, Int8Linear(linear, dtype))
             elif name == "up":
                 setattr(layer, name, PrepackedLinear(linear, layer.gelu))
                 layer.activation = nn.Identity()

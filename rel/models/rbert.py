@@ -25,7 +25,7 @@ from weights.architecture import Architecture
 
 DROPOUT = 0.1
 MARKERS = (" @", " @", " #", " #")  # the signs that the four start as, except in the thesis
-BATCH_PIECES = {"cpu": 1024, "cuda": 16384}  # for inference; a CPU wants its batch in the cache
+BATCH_PIECES = {"cpu": 2048, "cuda": 16384}  # for inference; a CPU wants its batch in the cache
 
 
 class RBert(Classifier):

@@ -8,7 +8,7 @@ import tempfile
 from pathlib import Path
 
 SUITES = ("training", "xlnet", "prediction", "pairs", "parsing", "cnn", "interfaces")
-EXTRA_SUITES = ("recipe", "avx2", "stream", "tacred", "gpu")
+EXTRA_SUITES = ("untuned", "recipe", "avx2", "stream", "tacred", "gpu")
 
 
 def run(suite, folder, rounds):
@@ -20,10 +20,10 @@ def run(suite, folder, rounds):
         training.compare(random_encoder(alias, folder / alias), title, rounds, all_peers=False)
 
     match suite:
-        case "training":
-            training.compare(
-                "bert-base", "Training bert-base on SemEval-2010", rounds, all_peers=True
-            )
+        case "training":  # more rounds, as the heap is still growing in the first
+            training.compare("bert-base", "Training bert-base", rounds + 2, all_peers=False)
+        case "untuned":
+            training.compare("bert-base", "Training bert-base", rounds, all_peers=True)
         case "xlnet":
             train_random("xlnet-base")
         case "gpu":

@@ -2,6 +2,7 @@
 
 import json
 import random
+import shutil
 import statistics
 import time
 from functools import partial
@@ -50,7 +51,7 @@ def features(folder):
         ("100 rows", small, (folder / "small", folder / "small-again")),
         ("1,000 rows", data, (run, again)),
     ):
-        train = partial(rel.train, path, plm="minilm", epochs=1, out=outs[1])
+        train = partial(train_afresh, path, outs[1])
         yield f"`train`, {name}, one epoch", ["--data", path, *once, "--out", outs[0]], train
 
     model, parser = rel.load(run), rel.load_parser()
@@ -105,6 +106,11 @@ def features(folder):
     yield "`convert` bert-base", ["convert", "bert-base", "--out", folder / "converted"], None
 
 
+def train_afresh(data, out):
+    shutil.rmtree(out, ignore_errors=True)  # or a repeated call would find its run finished
+    rel.train(data, plm="minilm", epochs=1, seed=1, out=out)
+
+
 def measure_streams(folder):
     model = rel.train("sample", plm="minilm", parser="arc-standard", epochs=1, out=folder / "run")
     print("\n### Streams\n\n| `predict` | seconds | peak GB |\n|---|---:|---:|")
@@ -123,7 +129,10 @@ def tagged_sample():
 def as_rows(examples):
     return [
         {"text": x.text, "label": x.label}
-        | {name: {"start": e.start, "end": e.end} for name, e in (("e1", x.e1), ("e2", x.e2))}
+        | {
+            name: {"start": e.start, "end": e.end, "text": x.text[e.start : e.end]}
+            for name, e in (("e1", x.e1), ("e2", x.e2))
+        }
         for x in examples
     ]
 

@@ -8,7 +8,6 @@ import tempfile
 import time
 from contextlib import contextmanager
 from pathlib import Path
-from unittest import mock
 
 from rel import cli
 from rel.text_parser import TextParser
@@ -30,6 +29,8 @@ def timed_command(*arguments):
 @contextmanager
 def empty_cache():
     """Downloaded encoders stay where they are."""
+    from unittest import mock  # slow to import, and the timed process has no need of it
+
     cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
     hub = os.environ.get("HF_HOME", str(cache / "huggingface"))
     with (
@@ -49,9 +50,10 @@ def main():
         return trees
 
     TextParser.parse = timed_parse
-    status = cli.main()
-    print(json.dumps({"parsing": sum(parsing), "peak_gb": peak_gb()}), file=sys.stderr)
-    sys.exit(status)
+    try:
+        sys.exit(cli.main())
+    finally:
+        print(json.dumps({"parsing": sum(parsing), "peak_gb": peak_gb()}), file=sys.stderr)
 
 
 if __name__ == "__main__":

@@ -34,8 +34,12 @@ class Source:
     single_file: bool = False
 
 
+def data_root(data_dir: Path | None = None) -> Path:
+    return Path(data_dir or os.environ.get("REL_DATA") or cache_folder() / "data").expanduser()
+
+
 def find_source(data: str, data_dir: Path | None) -> Source:
-    root = Path(data_dir or os.environ.get("REL_DATA") or cache_folder() / "data").expanduser()
+    root = data_root(data_dir)
     if data in NAMED_SETS:
         return NAMED_SETS[data](root)
     path = Path(data).expanduser()

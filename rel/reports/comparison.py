@@ -4,7 +4,7 @@ from bisect import bisect_left
 from collections.abc import Sequence
 
 from rel.reports.bootstrap import RESAMPLES, Gain, paired_gain
-from rel.reports.groups import Group, as_typed, baseline_of, without
+from rel.reports.groups import Group, as_typed, baseline_of, shared_flags, without
 from rel.reports.runs import Item
 from rel.reports.table import NOT_RUN, NOTHING, Table, figure
 from rel.summary import SELECTED_ON_TEST
@@ -17,7 +17,7 @@ BREAKDOWNS = {
 
 def comparison_tables(groups: Sequence[Group]) -> list[Table]:
     first = groups[0].runs[0]
-    shared = {n: v for n, v in groups[0].flags.items() if all(g.flags.get(n) == v for g in groups)}
+    shared = shared_flags(groups)
     names = {group: _names(group, shared) for group in groups}
     baselines = {group: base for group in groups if (base := baseline_of(group, groups))}
     rows = [

@@ -92,6 +92,11 @@ def without(flags: Flags, names: Collection[str]) -> dict[str, Any]:
     return {name: value for name, value in flags.items() if name not in names}
 
 
+def shared_flags(groups: Sequence[Group]) -> dict[str, Any]:
+    first = groups[0].flags
+    return {n: value for n, value in first.items() if all(g.flags.get(n) == value for g in groups)}
+
+
 def as_typed(flags: Flags) -> str:
     return " ".join(
         flag_of(name if value else f"no_{name}")

@@ -8,7 +8,7 @@ from matplotlib import rc_context
 from matplotlib.figure import Figure
 
 from rel.reports.comparison import BREAKDOWNS, gain_over, quartiles
-from rel.reports.groups import Group, as_typed, baseline_of, without
+from rel.reports.groups import Group, as_typed, baseline_of, shared_flags, without
 from weights.storage import replacing
 
 
@@ -19,7 +19,8 @@ def scores(groups: Sequence[Group]) -> Figure:
     for row, group in enumerate(groups):
         axes.plot(group.scores, [row] * len(group.runs), "C0o", alpha=0.6)
         axes.plot(fmean(group.scores), row, "k|", markersize=14)
-    names = [f"{as_typed(without(g.flags, ['data']))}, {_parser(g)}" for g in groups]
+    shared = shared_flags(groups)
+    names = [f"{as_typed(without(g.flags, shared))} {_parser(g)}" for g in groups]
     axes.set_yticks(range(len(groups)), names, fontsize="small")
     axes.set(xlabel="official score of each seed", ylim=(len(groups) - 0.5, -0.5))
     axes.grid(axis="x", alpha=0.25)

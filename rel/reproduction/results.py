@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from rel.reports.comparison import comparison_tables
-from rel.reports.groups import Group, as_typed, group_runs, without
+from rel.reports.groups import Group, as_typed, group_runs, shared_flags, without
 from rel.reports.table import NOTHING, Table, figure, to_markdown
 from rel.reproduction import plots
 from rel.reproduction.records import (
@@ -53,7 +53,7 @@ def _scores(groups: Sequence[Group], records: Path) -> Table:
         together = ensembles.get(ensemble_name([run.folder for run in group.runs]))
         rows.append(
             [
-                as_typed(without(group.flags, ["data"])),
+                as_typed(without(group.flags, shared_flags(groups).keys() & {"data"})),
                 group.path_name,
                 figure(group.scores) + " †" * group.on_test,
                 ", ".join(f"{score:.2f}" for score in group.scores),

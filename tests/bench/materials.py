@@ -2,12 +2,12 @@
 
 import json
 import os
-from pathlib import Path
 
 import torch
 
 from rel.config import Config
 from rel.data.datasets import load_dataset
+from rel.data.sources import data_root
 from rel.experiment import prepare
 from rel.parsing import TreeSource
 
@@ -21,7 +21,7 @@ AVX2 = {  # caps oneDNN, torch's own kernels and MKL
 
 def semeval(plm, **settings):
     """A config and SemEval-2010 with its trees: ready ones, if they lie beside the data."""
-    ready = Path(os.environ.get("REL_DATA", ".")) / "semeval2010_parses"
+    ready = data_root() / "semeval2010_parses"
     parser = (
         {"parser": str(ready)} if ready.is_dir() else {"parser": "arc-standard", "scheme": "sb"}
     )
@@ -80,7 +80,8 @@ def sorted_batches(inputs, size):
 
 def crossre_records():
     """The test sentences as published, since our reader keeps only the labelled pairs."""
-    files = sorted((Path(os.environ["REL_DATA"]) / "crossre").glob("*-test.json"))
+    load_dataset("crossre")  # which downloads them
+    files = sorted((data_root() / "crossre").glob("*-test.json"))
     return [json.loads(line) for f in files for line in f.read_text(encoding="utf-8").splitlines()]
 
 

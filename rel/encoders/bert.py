@@ -8,6 +8,8 @@ from rel.encoders.encoder import Encoder, Layer, empty_embedding
 from rel.encoders.packing import Packed
 from weights.architecture import Architecture
 
+FLASH_WIDTHS = range(8, 257, 8)  # of a head
+
 
 class BertLayer(Layer):
     def __init__(self, shape: Architecture) -> None:
@@ -19,7 +21,7 @@ class BertLayer(Layer):
 
     def _attend(self, qkv: Tensor, packed: Packed, rows: Tensor | None) -> Tensor:
         dropout = self.attention_dropout.p if self.training else 0
-        if packed.bounds is not None:
+        if packed.bounds is not None and qkv.shape[1] // (3 * self.heads) in FLASH_WIDTHS:
             attended = flash_attention(qkv.unflatten(1, (3, self.heads, -1)), packed, dropout)
             return attended if rows is None else attended[rows]
         queries, keys, values = self.split_heads(packed.to_grid(qkv))  # [R, A, L, D]

@@ -55,7 +55,7 @@ class Encoder(nn.Module):
         self.shape = shape
         self.words = empty_embedding(shape.vocabulary, shape.width)
         self.summary = nn.Linear(shape.width, shape.width)
-        self.dropout = Dropout(shape.dropout)
+        self.dropout = Dropout(shape.dropout)  # of the embeddings
         self.gradient_checkpointing = False
 
     def pack(self, sequences: Sequence[Sequence[int]]) -> Packed:
@@ -87,8 +87,8 @@ class Encoder(nn.Module):
         """The embeddings, then layers. What cannot learn needs no dropout either."""
         for name, parameter in self.named_parameters():
             parameter.requires_grad_(self.depth_of(name) >= count)
-        for name, module in self.named_modules():
-            if isinstance(module, Dropout) and self.depth_of(name) < count:
+        for module in nn.ModuleList([self.dropout, *self.layers][:count]).modules():
+            if isinstance(module, Dropout):
                 module.p = 0
 
     def run_layer(self, layer: Callable[..., Any], *inputs: Any) -> Any:

@@ -11,6 +11,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from rel.encoders.dropout import Dropout
 from rel.encoders.encoder import Encoder, Layer
 from rel.encoders.packing import Packed
 from weights.architecture import Architecture
@@ -119,13 +120,14 @@ class XLNet(Encoder):
     def __init__(self, shape: Architecture) -> None:
         super().__init__(shape)
         self.layers = nn.ModuleList(XLNetLayer(shape) for _ in range(shape.layers))
+        self.outer_dropout = Dropout(shape.dropout)  # of all but the embeddings, which may freeze
 
     def with_segments(self, packed: Packed) -> Packed:
         is_cls = packed.positions.roll(-1) == 0  # the last piece of each sequence
         return replace(packed, segments=is_cls * CLS_SEGMENT)
 
     def summarise(self, cls_states: Tensor) -> Tensor:
-        return self.dropout(super().summarise(cls_states))
+        return self.outer_dropout(super().summarise(cls_states))
 
     def forward(self, packed: Packed, rows: Tensor | None = None) -> Tensor:
         return self.streams(packed, rows=rows).content
@@ -156,8 +158,8 @@ class XLNet(Encoder):
             memory = memories[depth] if memories else None
             wanted = rows if layer is self.layers[-1] else None
             content, query = self.run_layer(layer, content, query, memory, context, wanted)
-        query = None if query is None else self.dropout(query)
-        return Streams(self.dropout(content), query, layer_inputs)
+        query = None if query is None else self.outer_dropout(query)
+        return Streams(self.outer_dropout(content), query, layer_inputs)
 
     def _context(
         self, packed: Packed, blocked: Tensor | None, targets: Tensor | None, past: int
@@ -165,7 +167,7 @@ class XLNet(Encoder):
         length, width, device = packed.visible.shape[-1], self.shape.width, packed.ids.device
         frequencies = 10000 ** -(torch.arange(0, width, 2, device=device) / width)
         angles = torch.arange(past + length, -length, -1, device=device)[:, None] * frequencies
-        distances = self.dropout(torch.cat([angles.sin(), angles.cos()], 1))
+        distances = self.outer_dropout(torch.cat([angles.sin(), angles.cos()], 1))
 
         other_segment = None
         if packed.segments is not None:

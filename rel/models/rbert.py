@@ -47,7 +47,8 @@ class RBert(Classifier):
     def create(cls, config: Config, train: Sequence[Example], labels: Sequence[str]) -> "RBert":
         encoder, subwords = load_encoder(config.plm)
         if config.markers == "plain":
-            signs = [] if config.recipe == "thesis" else subwords.split(MARKERS)
+            fresh = config.recipe == "thesis" and not config.frozen_layers
+            signs = [] if fresh else subwords.split(MARKERS)
             encoder.add_words(len(MARKERS), like=[pieces[-1] for pieces in signs])
         encoder.gradient_checkpointing = config.gradient_checkpointing
         return cls(encoder, subwords, config, len(labels))

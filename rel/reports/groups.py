@@ -23,6 +23,7 @@ UNNAMED = (
     *("seed", "out", "data_dir", "device", "accumulation", "gradient_checkpointing"),
     *("cuda_graphs", "parser", "scheme"),
 )
+NO_DECAY = ("layer_decay", 1)
 ALIAS_OF = {repository: alias for alias, repository in ALIASES.items()}
 
 
@@ -73,6 +74,7 @@ def group_runs(runs: Sequence[Run]) -> list[Group]:
                     f"{first.folder} and {second.folder}: the same settings and the same seed, "
                     "which would count twice; give one of them"
                 )
+            _check_schedules(first, second)
         name = parser.description
         if len(identities[name]) > 1:
             name += f" {parser.identity!s:.8}"
@@ -83,9 +85,26 @@ def group_runs(runs: Sequence[Run]) -> list[Group]:
 def baseline_of(group: Group, groups: Sequence[Group]) -> Group | None:
     """The same settings with `--parser none`."""
     wanted = without(group.flags, PATH_FLAGS)
-    return next(
-        (g for g in groups if group.has_path and not g.has_path and g.flags == wanted), None
-    )
+    for other in groups:
+        if group.has_path and not other.has_path and other.flags == wanted:
+            _check_schedules(group.runs[0], other.runs[0])
+            return other
+    return None
+
+
+def _check_schedules(*runs: Run) -> None:
+    """The same flags can mean another recipe, as the default improves between versions."""
+
+    def in_effect(run: Run) -> dict[str, Any]:
+        """A setting that is off counts as absent, as it is from versions before it."""
+        settings = without(run.result["schedule"], ("seed", "accumulation"))
+        return {n: value for n, value in settings.items() if value and (n, value) != NO_DECAY}
+
+    if in_effect(runs[0]) != in_effect(runs[1]):
+        raise UserError(
+            f"{runs[0].folder} and {runs[1].folder}: the same flags gave different recipes, "
+            "in different versions of rel; train the older one again, or report them apart"
+        )
 
 
 def without(flags: Flags, names: Collection[str]) -> dict[str, Any]:

@@ -11,7 +11,16 @@ from rel.scoring import Scores
 from weights.errors import UserError
 from weights.storage import read_json
 
-RESULT_KEYS = ("official", "metric", "negative", "accuracy", "micro", "selected", "data")
+RESULT_KEYS = (
+    "official",
+    "metric",
+    "negative",
+    "accuracy",
+    "micro",
+    "selected",
+    "data",
+    "schedule",
+)
 
 
 class Item(NamedTuple):

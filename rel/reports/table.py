@@ -7,7 +7,8 @@ from statistics import fmean, stdev
 
 NOT_RUN = "not run"
 NOTHING = "–"  # no such figure exists, as opposed to one that a run could supply
-LONG_CELL = 30  # characters; a column with a longer cell wraps in LaTeX, and is not padded
+LONG_CELL = 30  # characters; Markdown columns are padded no further
+LATEX_LINE, LATEX_GAP = 150, 3  # characters across the page, and between two columns
 
 # An underscore inside a word means nothing to Markdown. A colon, dot or @ can make a link.
 _MARKDOWN = re.compile(r"[\\`*\[\]<>|&~$#@]|(?<![^\W_])_|_(?![^\W_])|:(?=//)|(?<=www)\.")
@@ -90,11 +91,12 @@ def _markdown_table(table: Table) -> str:
 
 
 def _latex_table(table: Table) -> str:
-    wraps = [
-        max(map(len, column)) > LONG_CELL for column in zip(table.header, *table.rows, strict=True)
-    ]
-    width = max(0.15, (0.9 - 0.08 * wraps.count(False)) / max(1, sum(wraps)))
-    columns = "".join(rf"p{{{width:.2f}\linewidth}}" if wrap else "l" for wrap in wraps)
+    lengths = [max(map(len, column)) for column in zip(table.header, *table.rows, strict=True)]
+    room = LATEX_LINE - LATEX_GAP * len(lengths)
+    # The longest columns wrap, at the greatest width that lets the table fit the page.
+    limit = next((n for n in range(room, 4, -1) if sum(min(n, x) for x in lengths) <= room), 4)
+    wrapping = rf"p{{{limit / LATEX_LINE:.3f}\linewidth}}"
+    columns = "".join(wrapping if length > limit else "l" for length in lengths)
     header, *rows = (" & ".join(map(_latex, r)) + r" \\" for r in (table.header, *table.rows))
     lines = [r"\toprule", header, r"\midrule\endhead", *rows, r"\bottomrule"]
     return "\n".join([rf"\begin{{longtable}}[l]{{{columns}}}", *lines, r"\end{longtable}"])

@@ -13,8 +13,9 @@ WARM_UP = 3  # passes before a capture, in which the libraries choose kernels an
 
 
 def check_graphs(runtime: Runtime) -> None:
-    if (runtime.device.type, runtime.precision, runtime.processes) != ("cuda", "bf16", 1):
-        raise UserError("--cuda-graphs needs one process on one GPU, with --precision bf16")
+    fits = (runtime.device.type, runtime.precision, runtime.processes) == ("cuda", "bf16", 1)
+    if not (fits and torch.cuda.is_bf16_supported(including_emulation=False)):
+        raise UserError("--cuda-graphs needs one process on one GPU (Ampere or newer), in bf16")
 
 
 class GraphedBackward:

@@ -64,7 +64,10 @@ def main():
     from rel.environment import describe_environment
     from rel.runtime import Runtime
 
-    print(describe_environment(Runtime.choose()))
+    runtime = Runtime.choose()
+    if "gpu" in flags.suites and runtime.device.type != "cuda":
+        parser.error("the suite gpu needs a CUDA device")
+    print(describe_environment(runtime))
     for suite in flags.suites or SUITES:
         with tempfile.TemporaryDirectory() as folder:
             run(suite, Path(folder), flags.rounds)

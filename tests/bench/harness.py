@@ -59,7 +59,10 @@ def _serve(pipe, function, arguments):
         torch = sys.modules.get("torch")
         if torch and torch.cuda.is_initialized():
             torch.cuda.synchronize()
-        pipe.send((amount / (time.perf_counter() - started), peak_gb()))
+            peak = torch.cuda.max_memory_reserved() / 1e9
+        else:
+            peak = peak_gb()
+        pipe.send((amount / (time.perf_counter() - started), peak))
         pipe.recv()
         started = time.perf_counter()
 

@@ -18,6 +18,7 @@ from tests.padded_rbert import pad_inputs
 from weights.checkpoint import load_architecture
 
 BATCH = 16
+GRAPHED = "rel, `--cuda-graphs`"
 
 
 def rounds_of_batches(config, dataset, rounds, steps):
@@ -52,7 +53,7 @@ def compare(plm, title, rounds, all_peers):
     if runtime.device.type == "cuda":
         contenders["the same, compiled"] = (*peer, grouped, runtime.dtype, True, 0, True)
         if runtime.precision == "bf16":
-            contenders["rel, `--cuda-graphs`"] = (*ours, True)
+            contenders[GRAPHED] = (*ours, True)
     if all_peers:
         contenders["transformers, everyday: fp32, padded to the batch"] = (
             *peer,
@@ -67,7 +68,8 @@ def compare(plm, title, rounds, all_peers):
             384,
         )
     timings = race(contenders, rounds)
-    print_table(title, "examples/s", timings, "rel")
+    best = GRAPHED if GRAPHED in timings else "rel"
+    print_table(title, "examples/s", timings, best)
 
     pieces = sum(len(x.sentence) + len(x.path) for r in shuffled for x, _ in r) / sum(
         map(len, shuffled)
@@ -75,7 +77,7 @@ def compare(plm, title, rounds, all_peers):
     ceiling = product_ceiling(shape, round(pieces * BATCH), runtime)
     print(
         f"\nAt {pieces:.1f} pieces an example, the layers' matrix products alone would allow "
-        f"{ceiling:.1f} examples/s; rel reaches {timings['rel'].rate / ceiling:.0%} of that."
+        f"{ceiling:.1f} examples/s; rel reaches {timings[best].rate / ceiling:.0%} of that."
     )
 
 

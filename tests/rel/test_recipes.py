@@ -82,3 +82,13 @@ def test_without_markers_a_sentence_is_encoded_once_a_batch(tmp_path, tiny_bert)
     trainer.fit(replace(schedule, epochs=1), None, None)
     assert schedule.batch_size >= 4 * 20
     assert sum(passes) < len(trainer.items) / 20 + len(passes)
+
+
+@pytest.mark.parametrize(("plm", "outer"), [("tiny_bert", []), ("tiny_xlnet", ["outer_dropout"])])
+def test_only_frozen_parts_lose_their_dropout(request, toy_data, plm, outer):
+    encoder = trainer_for(toy_data, request.getfixturevalue(plm)).network.encoder
+    encoder.freeze_lowest(2)
+    active = {
+        name.rpartition(".")[0] or name for name, m in encoder.named_modules() if getattr(m, "p", 0)
+    }
+    assert active == {"layers.1", *outer}

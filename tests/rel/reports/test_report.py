@@ -80,6 +80,17 @@ def test_repeated_missing_and_unfinished_folders(tmp_path, command):
     assert "search has not finished" in command("report", tmp_path)[2]
 
 
+@pytest.mark.parametrize("other", [{"seed": 1}, {"parser": "none"}])
+def test_runs_of_another_versions_recipe_are_not_pooled_or_compared(tmp_path, command, other):
+    old, new = write_run(tmp_path / "old", **other), write_run(tmp_path / "new")
+    result = read_json(new / "result.json")
+    for added, status in ({"layer_decay": 1.0, "averaging": 0.0}, 0), ({"layer_decay": 0.8}, 2):
+        write_json(new / "result.json", result | {"schedule": result["schedule"] | added})
+        outcome, _, message = command("report", old, new)
+        assert outcome == status
+    assert "different recipes" in message
+
+
 def test_report_does_not_import_torch(tmp_path):
     runs = [str(write_run(tmp_path / parser, parser=parser)) for parser in ("none", "lal")]
     code = (

@@ -60,6 +60,8 @@ def test_a_small_xlnet_learns_real_text_and_then_the_sample(data_dir, command, t
         parser="arc-standard",
         lr=2e-3,
         epochs=15,
+        frozen_layers=0,
+        layer_decay=1,
         out=tmp_path / "run",
     )
     print(result["held_out_loss_before"], result["held_out_loss_after"], model.result["accuracy"])

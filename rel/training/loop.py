@@ -75,6 +75,7 @@ def fit(
         )
         batches: list[list[int]] = []
         loss, seen, started, next_save = torch.zeros((), device=runtime.device), 0, time.time(), 0.0
+        first_step, first_started = history.step, started
         model.train()
         while history.step < total:
             epoch, position = divmod(history.step, per_epoch)
@@ -107,7 +108,8 @@ def fit(
             )
             if not quiet:
                 bar.clear()
-                _report(history, figures, total)
+                pace = (time.time() - first_started) / (history.step - first_step)
+                _report(history, figures, total, pace)
             if _keep_chosen(history, optimiser, schedule):
                 break
             if path and runtime.leads and history.step < total and time.time() >= next_save:
@@ -205,8 +207,9 @@ def _validate(
     return figures
 
 
-def _report(history: History, figures: dict[str, float], total: int) -> None:
-    left = tqdm.format_interval(history.seconds / history.step * (total - history.step))
+def _report(history: History, figures: dict[str, float], total: int, pace: float) -> None:
+    """pace: seconds a step, with validation and saving, which can be a third of a run."""
+    left = tqdm.format_interval(pace * (total - history.step))
     shown = ", ".join(f"{name} {value:.4g}" for name, value in figures.items())
     epoch = history.curve[-1]["epoch"]
     log.info("epoch %d, step %d/%d: %s (%s left)", epoch, history.step, total, shown, left)

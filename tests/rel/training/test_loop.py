@@ -1,6 +1,8 @@
 import copy
+import logging
 import random
 from dataclasses import replace
+from types import SimpleNamespace
 
 import pytest
 import torch
@@ -194,3 +196,17 @@ def test_the_final_weights_are_the_mean_of_every_tenth_late_step(tiny_bert, prec
     assert (ours - expected).norm() < (1e-3 if precision == "fp32" else 0.3) * (
         matrix - expected
     ).norm()
+
+
+def test_the_time_left_counts_validation(tiny_bert, monkeypatch, caplog):
+    now = [0.0]
+    monkeypatch.setattr(loop, "time", SimpleNamespace(time=lambda: now[0]))
+    monkeypatch.setattr(loop, "log", logging.getLogger(__name__))
+
+    def validate():
+        now[0] += 60
+        return {}
+
+    with caplog.at_level(logging.INFO):
+        fit(*classifier(tiny_bert), Schedule(3, 16, 1e-3), CPU, validate)
+    assert [line[-11:-6] for line in caplog.messages] == ["02:00", "01:00", "00:00"]

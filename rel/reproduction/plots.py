@@ -6,8 +6,10 @@ from statistics import fmean
 
 from matplotlib import rc_context
 from matplotlib.figure import Figure
+from matplotlib.transforms import Bbox
 
 from rel.reports.comparison import BREAKDOWNS, gain_over, quartiles
+from rel.reports.curves import panels, plot
 from rel.reports.groups import Group, as_typed, baseline_of, shared_flags, without
 from weights.storage import replacing
 
@@ -50,8 +52,17 @@ def gains(groups: Sequence[Group]) -> Figure:
     return figure
 
 
+def curves(groups: Sequence[Group]) -> Figure:
+    """The thesis's Figure 5.2."""
+    return plot(panels(groups, "encoder"), "19-class micro-F1 on test (%)")
+
+
 def save(figure: Figure, path: Path) -> None:
     """The same bytes each time, so that git sees a change only in the figures."""
+    figure.draw_without_rendering()
+    figure.set_layout_engine("none")
+    for axes in figure.axes:  # the layout's last digits vary, and the SVG's ids are their hash
+        axes.set_position(Bbox(axes.get_position().get_points().round(4)))
     with rc_context({"svg.hashsalt": "rel", "svg.fonttype": "none"}), replacing(path) as scratch:
         figure.savefig(scratch, format="svg", metadata={"Date": None, "Creator": None})
 

@@ -28,7 +28,7 @@ KEPT = (
 
 
 def write_record(folder: Path, records: Path) -> None:
-    """Named after the folder. It holds no sentence and no gold label."""
+    """It holds no sentence and no gold label."""
     (run,) = read_runs([folder])
     config, labels = run.record.config, run.record.labels
     if config.data not in NAMED_SETS or run.record.parser.name in ("ready", "folder"):
@@ -48,7 +48,7 @@ def write_record(folder: Path, records: Path) -> None:
     }
     rounded = json.loads(json.dumps(fields), parse_float=lambda text: float(f"{float(text):.6g}"))
     lines = (f" {json.dumps(name)}: {json.dumps(value)}" for name, value in rounded.items())
-    write_text(records / f"{folder.name}.json", "{\n" + ",\n".join(lines) + "\n}\n")
+    write_text(records / f"{record_name(run)}.json", "{\n" + ",\n".join(lines) + "\n}\n")
 
 
 def record_ensemble(folders: Sequence[Path], records: Path) -> None:
@@ -56,11 +56,17 @@ def record_ensemble(folders: Sequence[Path], records: Path) -> None:
     model, path = load(folders), records / ENSEMBLES
     official = round(model.evaluate(model.record.config.data)["official"], 4)
     known = read_json(path) if path.exists() else {}
-    write_json(path, known | {ensemble_name(folders): official})
+    write_json(path, known | {ensemble_name(read_runs(folders)): official})
 
 
-def ensemble_name(places: Sequence[Path]) -> str:
-    return " ".join(sorted(place.name.removesuffix(".json") for place in places))
+def record_name(run: Run) -> str:
+    """The folder's name, after the data set's: two sets' grids name their folders alike."""
+    data, _, _subtask = run.result["data"].partition("-")
+    return f"{data}-{run.folder.name.removesuffix('.json').removeprefix(f'{data}-')}"
+
+
+def ensemble_name(runs: Sequence[Run]) -> str:
+    return " ".join(sorted(map(record_name, runs)))
 
 
 def read_recorded_run(path: Path) -> Run:

@@ -4,11 +4,13 @@ import argparse
 import re
 import sys
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from rel.reports.comparison import comparison_tables
 from rel.reports.groups import Group, as_typed, group_runs, shared_flags, without
-from rel.reports.table import NOTHING, Table, figure, to_markdown
+from rel.reports.table import NOT_RUN, NOTHING, Table, figure, to_markdown
+from rel.reports.thesis import semeval_tables
 from rel.reproduction import plots
 from rel.reproduction.records import (
     ENSEMBLES,
@@ -21,7 +23,7 @@ from weights.errors import UserError
 from weights.storage import read_json, write_text
 
 PAGE = Path(__file__).resolve().parents[2] / "docs" / "results.md"
-BLOCK = re.compile(r"(<!-- (scores|gains): (.*?) -->\n).*?(?=<!-- end -->)", re.DOTALL)
+BLOCK = re.compile(r"(<!-- (scores|gains|thesis): (.*?) -->\n).*?(?=<!-- end -->)", re.DOTALL)
 
 
 def filled(page: Path, pictures: Path) -> str:
@@ -36,12 +38,14 @@ def filled(page: Path, pictures: Path) -> str:
         groups = group_runs(list(map(read_recorded_run, paths)))
         name = f"{groups[0].flags['data']}-{kind}.svg"
         if kind == "gains":
-            plots.save(plots.gains(groups), pictures / name)
-            tables = to_markdown(comparison_tables(groups)).replace("## ", "### ")
+            plot, tables = plots.gains(groups), comparison_tables(groups)
+        elif kind == "thesis":
+            plot, tables = plots.curves(groups), _thesis_rows(groups)
         else:
-            plots.save(plots.scores(groups), pictures / name)
-            _, tables = to_markdown([_scores(groups, records)]).split("\n\n", 1)
-        return f"{opening}\n{tables}\n![The {kind} above, drawn]({name})\n\n"
+            plot, tables = plots.scores(groups), [_scores(groups, records)]
+        plots.save(plot, pictures / name)
+        text = to_markdown(tables).replace("## \n\n", "").replace("## ", "### ")
+        return f"{opening}\n{text}\n![A plot of the results above]({name})\n\n"
 
     return BLOCK.sub(fill, page.read_text(encoding="utf-8"))
 
@@ -50,7 +54,7 @@ def _scores(groups: Sequence[Group], records: Path) -> Table:
     ensembles = read_json(records / ENSEMBLES) if (records / ENSEMBLES).exists() else {}
     rows = []
     for group in groups:
-        together = ensembles.get(ensemble_name([run.folder for run in group.runs]))
+        together = ensembles.get(ensemble_name(group.runs))
         rows.append(
             [
                 as_typed(without(group.flags, shared_flags(groups).keys() & {"data"})),
@@ -61,6 +65,13 @@ def _scores(groups: Sequence[Group], records: Path) -> Table:
             ]
         )
     return Table("", ["Settings", "Parser", "Official score", "Each seed", "Their ensemble"], rows)
+
+
+def _thesis_rows(groups: Sequence[Group]) -> list[Table]:
+    """The rows of Table 5.1 that were run, and the path's gain in them."""
+    (table,) = semeval_tables(groups)
+    ours = replace(table, rows=[row for row in table.rows if NOT_RUN not in row])
+    return [ours, replace(comparison_tables(groups)[0], title="The path's gain in those rows")]
 
 
 def main() -> int:

@@ -35,7 +35,9 @@ def test_runs_become_records_and_then_a_page(tiny_bert, tmp_path):
     first, second = (model.result["official"] for model in models)
     for folder in folders:
         shutil.rmtree(folder)
-    (page := tmp_path / "page.md").write_text("a\n<!-- scores: tiny-* -->\nold\n<!-- end -->\nb")
+    (page := tmp_path / "page.md").write_text(
+        "a\n<!-- scores: sample-tiny-* -->\nold\n<!-- end -->\nb"
+    )
     text = filled(page, tmp_path)
     assert f"{first:.2f}, {second:.2f}" in text
     assert f"| {together:.2f}" in text

@@ -30,6 +30,15 @@ CNN_ONLY = (
     "max_norm",
     "keep",
 )
+# Where a run is kept and how it is computed. Other values train the same model.
+CIRCUMSTANCES = (
+    "out",
+    "data_dir",
+    "device",
+    "accumulation",
+    "gradient_checkpointing",
+    "cuda_graphs",
+)
 PLM_HELP = f"the encoder: {', '.join(ALIASES)}, a hub id or a folder"
 
 

@@ -32,14 +32,13 @@ def plan(config: Config, dataset: Dataset) -> tuple[Schedule, str | None]:
     split = "dev" if dataset.dev else "test" if config.recipe == "thesis" else None
     if config.model == "cnn":
         schedule = CNN_SCHEDULE
-    elif config.recipe == "thesis":
-        schedule = _thesis(load_architecture(config.plm), dataset)
     else:
-        schedule = _default(config, load_architecture(config.plm), dataset)
-    if config.frozen_layers and config.frozen_layers > 1 + (
-        top := load_architecture(config.plm).layers
-    ):
-        raise UserError(f"--frozen-layers: {config.plm} has only its embeddings and {top} layers")
+        shape, thesis = load_architecture(config.plm), config.recipe == "thesis"
+        if (config.frozen_layers or 0) > 1 + shape.layers:
+            raise UserError(
+                f"--frozen-layers: {config.plm} has only its embeddings and {shape.layers} layers"
+            )
+        schedule = _thesis(shape, dataset) if thesis else _default(config, shape, dataset)
     if config.patience and not split:
         raise UserError("--patience needs a dev split; hold one out with --dev-fraction")
     schedule = overridden(schedule, config)

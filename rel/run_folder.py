@@ -9,7 +9,7 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from rel.config import Config
+from rel.config import CIRCUMSTANCES, Config
 from rel.encoders import fill
 from rel.example import Example
 from rel.models.classifier import Classifier
@@ -34,19 +34,8 @@ from weights.storage import read_tensors
 
 MODELS: dict[str, type[RBert | PathCnn]] = {"rbert": RBert, "cnn": PathCnn}
 
-# These say where things are or how they are computed, so a run may resume with other values.
-INCIDENTAL = {
-    "out",
-    "data",
-    "data_dir",
-    "parser",
-    "plm",
-    "embeddings",
-    "device",
-    "accumulation",
-    "gradient_checkpointing",
-    "cuda_graphs",
-}
+# A run may resume with other values of these; the last four count by what they hold.
+INCIDENTAL = (*CIRCUMSTANCES, "data", "parser", "plm", "embeddings")
 
 
 def read_network(folder: Path, record: Record) -> Classifier:

@@ -54,7 +54,7 @@ def _quantised(rows: Tensor, zero: int) -> tuple[Tensor, Tensor]:
     """[N, K] -> bytes [N, K] and scales [N, 1], in passes that torch has vectorised."""
     bits = rows.abs().view(torch.int16 if rows.element_size() == 2 else torch.int32)
     largest = bits.amax(1, keepdim=True).view(rows.dtype)  # positive floats sort as their bits do
-    scales = (largest.clamp_(min=1e-12) / 126).bfloat16().float()  # 127 could round up to 128
+    scales = (largest.clamp_(min=1e-12) / 126).bfloat16().float()  # a margin for their rounding
     offset = torch.full((rows.shape[1],), ROUNDING + zero)
     floats = rows.float()
     levels = torch.addcmul(offset, floats, 1 / scales, out=None if floats is rows else floats)

@@ -7,6 +7,7 @@ R rows by L cells. Several short sequences share a row of the grid, and a mask k
 from bisect import bisect_left, insort
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import chain
 
 import numpy as np
@@ -26,18 +27,23 @@ class Packed:
 
     def to_grid(self, values: Tensor, pieces: Tensor | None = None) -> Tensor:
         """[T, ...] -> [R, L, ...]; other cells repeat the first. `values` may be only `pieces`."""
-        rows, _, length, _ = self.visible.shape
-        sources = self.cells.new_zeros(rows * length)  # gathering rows is faster than scattering
-        sources.index_copy_(0, self._cells(pieces), torch.arange(len(values), device=values.device))
-        return values.index_select(0, sources).unflatten(0, (rows, length))
+        sources = self._all_sources if pieces is None else self._sources(self.cells[pieces])
+        return values.index_select(0, sources).unflatten(0, (len(self.visible), -1))
 
     def from_grid(self, grid: Tensor, pieces: Tensor | None = None) -> Tensor:
         """[R, A, L, D] -> [T, H], or only the rows of `pieces`."""
         flat = grid.transpose(1, 2).flatten(2).flatten(0, 1)  # [R * L, H]
-        return flat.index_select(0, self._cells(pieces))
+        return flat.index_select(0, self.cells if pieces is None else self.cells[pieces])
 
-    def _cells(self, pieces: Tensor | None) -> Tensor:
-        return self.cells if pieces is None else self.cells[pieces]
+    @cached_property
+    def _all_sources(self) -> Tensor:
+        return self._sources(self.cells)
+
+    def _sources(self, cells: Tensor) -> Tensor:
+        """[R * L], the row that each cell copies: gathering rows is faster than scattering."""
+        rows, _, length, _ = self.visible.shape
+        numbers = torch.arange(len(cells), device=cells.device)
+        return cells.new_zeros(rows * length).index_copy_(0, cells, numbers)
 
 
 def pack(

@@ -7,7 +7,7 @@ from dataclasses import asdict, dataclass
 from itertools import pairwise
 from typing import Any
 
-from rel.config import Config
+from rel.config import CIRCUMSTANCES, Config
 from rel.data.sources import NAMED_SETS
 from rel.options import flag_of
 from rel.parsing import ParserRecord
@@ -18,11 +18,7 @@ from weights.hub import ALIASES
 Flags = Mapping[str, Any]
 
 PATH_FLAGS = ("path", "collapse_entities", "lang")  # without a parser they have no effect
-# Places and ways of computing, and two flags that the parser's record states better.
-UNNAMED = (
-    *("seed", "out", "data_dir", "device", "accumulation", "gradient_checkpointing"),
-    *("cuda_graphs", "parser", "scheme"),
-)
+UNNAMED = (*CIRCUMSTANCES, "seed", "parser", "scheme")  # the parser's record states the last two
 NO_DECAY = ("layer_decay", 1)
 ALIAS_OF = {repository: alias for alias, repository in ALIASES.items()}
 

@@ -23,10 +23,7 @@ NOUNS = "storm flood wheel car smoke stove pump cellar valve tank rain river".sp
 def sample_texts():
     lines = (SAMPLE / "train.jsonl").read_text(encoding="utf-8").splitlines()
     texts = [json.loads(line)["text"] for line in lines]
-    return [
-        t.replace("<e1>", "").replace("</e1>", "").replace("<e2>", "").replace("</e2>", "")
-        for t in texts
-    ]
+    return list(dict.fromkeys(re.sub("</?e[12]>", "", text) for text in texts))
 
 
 def randomised(model):

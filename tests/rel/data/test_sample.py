@@ -17,6 +17,10 @@ def words(row):
     return re.sub(r"</?e[12]>", "", row["text"]).lower().split()
 
 
+def first_of_each_sentence(split):
+    return list({tuple(words(row)): row for row in reversed(read(split))}.values())
+
+
 @pytest.mark.parametrize(("split", "least"), [("train", 560), ("test", 140)])
 def test_rows_are_well_formed(split, least):
     rows = read(split)
@@ -31,7 +35,7 @@ def test_rows_are_well_formed(split, least):
 
 @pytest.mark.parametrize("split", ["train", "test"])
 def test_labels_and_argument_orders_are_balanced(split):
-    rows = read(split)
+    rows = first_of_each_sentence(split)
     counts = Counter(row["label"] for row in rows)
     e2_first = Counter(row["label"] for row in rows if re.search("<e2>.*<e1>", row["text"]))
     assert counts.keys() == LABELS
@@ -40,8 +44,20 @@ def test_labels_and_argument_orders_are_balanced(split):
         assert e2_first[label] / count == pytest.approx(1 / 3, abs=0.04)
 
 
-def test_no_sentence_repeats_or_nearly_repeats_another():
-    sentences = [set(words(row)) for row in read("train") + read("test")]
+@pytest.mark.parametrize("split", ["train", "test"])
+def test_half_of_the_relations_come_again_swapped_and_as_other(split):
+    firsts = first_of_each_sentence(split)
+    related = {row["text"] for row in firsts if row["label"] != "Other"}
+    again = read(split)[len(firsts) :]
+    assert len(again) / len(related) == pytest.approx(0.5, abs=0.05)
+    for row in again:
+        assert row["label"] == "Other"
+        assert re.sub("([12])>", lambda tag: f"{3 - int(tag[1])}>", row["text"]) in related
+
+
+def test_no_sentence_nearly_repeats_another():
+    rows = first_of_each_sentence("train") + first_of_each_sentence("test")
+    sentences = [set(words(row)) for row in rows]
     for index, first in enumerate(sentences):
         for second in sentences[:index]:
             assert len(first & second) < 0.7 * len(first | second), (first, second)

@@ -104,7 +104,9 @@ def build_parser() -> Parser:
 
     flags = command(commands.report)
     flags.add_argument("runs", nargs="+", metavar="RUN", help="a run folder or a tuning folder")
-    flags.add_argument("--out", metavar="DIR", help="also write report.md and report.tex here")
+    flags.add_argument(
+        "--out", metavar="DIR", help="also write report.md, report.tex and the figures here"
+    )
 
     add_flags(command(commands.train_parser), ParserConfig)
     add_flags(command(commands.pretrain), PretrainConfig)

@@ -48,7 +48,10 @@ def predict(flags: Namespace) -> None:
     from rel.data.files import read_rows
     from rel.model import load
     from rel.prediction import write_csv, write_json_lines
+    from rel.run_record import WEIGHTS
 
+    if Path(flags.input, WEIGHTS).is_file():
+        raise UserError(f"{flags.input}: this is a run folder; name the input after it")
     model = load(flags.model, flags.parser, flags.scheme, flags.device, flags.precision)
     chunks = model.predict_chunks(_progress(read_rows(Path(flags.input)), flags.input), options)
     if flags.format == "csv":
@@ -156,10 +159,11 @@ def pretrain(flags: Namespace) -> None:
 
 def convert(flags: Namespace) -> None:
     """Convert an encoder, or one of the authors' HPSG and LAL checkpoints, into a folder."""
-    if Path(flags.source).is_file():
+    source = Path(flags.source)
+    if source.is_file() or (source.suffix in (".pt", ".pth") and not source.is_dir()):
         from rel.parser_import import import_authors
 
-        import_authors(Path(flags.source), Path(flags.out), flags.plm)
+        import_authors(source, Path(flags.out), flags.plm)
     else:
         from rel.encoders import convert_encoder
 

@@ -56,7 +56,7 @@ def run(config: Config) -> dict[str, Any]:
         validation = cross_validate(config, folds, runtime, folder) if folds else None
         if runtime.leads:
             log.info(
-                "Training on %d examples for %d epochs, in %s on %s; saving to %s",
+                "Training on %d examples for %d epoch(s), in %s on %s; saving to %s",
                 len(dataset.train), schedule.epochs, runtime.precision, runtime.device, folder,
             )  # fmt: skip
         history = trainer.fit(schedule, selected_on, folder)

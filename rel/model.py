@@ -58,7 +58,9 @@ class Model:
             raise UserError("name at least one run folder")
         self.folder, self.record = self.runs[0].folder, self.runs[0].record
         self._parser, self._scheme = os.fspath(parser) if parser else None, scheme
-        for run in self.runs:
+        for number, run in enumerate(self.runs):
+            if any(run.folder.samefile(other.folder) for other in self.runs[:number]):
+                raise UserError(f"{run.folder}: this run is given twice")
             if (run.record.labels.names, run.record.labels.negative) != (
                 self.labels,
                 self.record.labels.negative,

@@ -56,6 +56,8 @@ class TreeSource:
             self.record = ParserRecord(
                 kind, native.description, native.identity, native.scheme, self.parser.scheme
             )
+        elif any(Path(name).glob("progress-*")) and not any(Path(name).glob("*.conllu")):
+            raise UserError(f"{name}: this parser has not finished; repeat its command to resume")
         elif Path(name).exists():
             self.ready = ReadyParses(Path(name))
             self.record = ParserRecord("ready", "ready CoNLL-U", self.ready.identity)

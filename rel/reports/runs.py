@@ -88,7 +88,7 @@ def best_of(search: Path) -> Path:
 
 def _read_run(folder: Path) -> Run:
     if not folder.is_dir():
-        raise UserError(f"{folder}: no such folder")
+        raise UserError(f"{folder}: {'not a' if folder.exists() else 'no such'} folder")
     record = read_record(folder)
     if not (folder / RESULT).exists():
         raise UserError(f"{folder}: this run has not finished; repeat its command to resume it")

@@ -77,6 +77,9 @@ def out_folder(variables: Variables) -> Path:
 
 def whole_grid(variables: Variables) -> list[Job]:
     """Seed by seed, so that a grid cut short has whole tables."""
+    for name in ("ENCODER", "PARSER", "SEED"):  # overlooked, they would start weeks of runs
+        if variables.get(name) and not variables.get(f"{name}S"):
+            raise UserError(f"{name}={variables[name]}: the variable is named {name}S")
     seeds = _words(variables, "SEEDS") or ["0"]
     if not all(seed.isdecimal() and len(seed) < 10 for seed in seeds):
         raise UserError(f'SEEDS={variables["SEEDS"]}: give whole numbers, as in SEEDS="0 1 2"')

@@ -46,9 +46,12 @@ def write_record(folder: Path, records: Path) -> None:
         **{name: run.result[name] for name in KEPT},
         "answers": "".join(CODES[names.index(item.predicted)] for item in run.answers),
     }
+    path = records / f"{record_name(run)}.json"
+    if path.exists() and read_json(path)["config"] != fields["config"]:
+        raise UserError(f"{folder}: a run with other settings is recorded as {path.name}")
     rounded = json.loads(json.dumps(fields), parse_float=lambda text: float(f"{float(text):.6g}"))
     lines = (f" {json.dumps(name)}: {json.dumps(value)}" for name, value in rounded.items())
-    write_text(records / f"{record_name(run)}.json", "{\n" + ",\n".join(lines) + "\n}\n")
+    write_text(path, "{\n" + ",\n".join(lines) + "\n}\n")
 
 
 def record_ensemble(folders: Sequence[Path], records: Path) -> None:

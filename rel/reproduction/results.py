@@ -2,10 +2,12 @@
 
 import argparse
 import re
+import shutil
 import sys
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from rel.reports.comparison import comparison_tables
 from rel.reports.groups import Group, as_typed, group_runs, shared_flags, without
@@ -26,9 +28,22 @@ PAGE = Path(__file__).resolve().parents[2] / "docs" / "results.md"
 BLOCK = re.compile(r"(<!-- (scores|gains|thesis): (.*?) -->\n).*?(?=<!-- end -->)", re.DOTALL)
 
 
-def filled(page: Path, pictures: Path) -> str:
+def update(page: Path, runs: Sequence[Path], ensemble: Sequence[Path]) -> None:
+    """Work on a copy, so that a refused run leaves no record behind."""
+    with TemporaryDirectory() as scratch:
+        records = Path(scratch, "records")
+        shutil.copytree(page.with_name("records"), records)
+        for folder in runs:
+            write_record(folder, records)
+        if ensemble:
+            record_ensemble(ensemble, records)
+        text = filled(page, records, page.parent)
+        shutil.copytree(records, page.with_name("records"), dirs_exist_ok=True)
+    write_text(page, text)
+
+
+def filled(page: Path, records: Path, pictures: Path) -> str:
     """The page's text, brought up to date. Its plots are written to the folder `pictures`."""
-    records = page.with_name("records")
 
     def fill(block: re.Match[str]) -> str:
         opening, kind, patterns = block.groups()
@@ -64,7 +79,9 @@ def _scores(groups: Sequence[Group], records: Path) -> Table:
                 f"{together:.2f}" if together else NOTHING,
             ]
         )
-    return Table("", ["Settings", "Parser", "Official score", "Each seed", "Their ensemble"], rows)
+    header = ["Settings", "Parser", "Official score", "Each seed", "Their ensemble"]
+    shown = len(header) if any(len(group.runs) > 1 for group in groups) else 3
+    return Table("", header[:shown], [row[:shown] for row in rows])
 
 
 def _thesis_rows(groups: Sequence[Group]) -> list[Table]:
@@ -80,11 +97,7 @@ def main() -> int:
     parser.add_argument("--ensemble", nargs="+", type=Path, help="run folders to score together")
     flags = parser.parse_args()
     try:
-        for folder in flags.runs:
-            write_record(folder, PAGE.with_name("records"))
-        if flags.ensemble:
-            record_ensemble(flags.ensemble, PAGE.with_name("records"))
-        write_text(PAGE, filled(PAGE, PAGE.parent))
+        update(PAGE, flags.runs, flags.ensemble or [])
     except UserError as error:
         print(f"error: {error}", file=sys.stderr)
         return 2

@@ -54,6 +54,8 @@ def test_the_product_never_imports_an_oracle():
         ("--data sample --plm {plm} --parser none --patience 2", "--patience needs a dev"),
         ("--data sample --bogus", "unrecognized arguments"),
         ("predict nowhere -", "not a run folder"),
+        ("convert nowhere.pt --out nowhere", "nowhere.pt: No such file"),
+        ("report {plm}/config.json", "not a folder"),
         ("paths --data sample --parser none", "needs one source of trees"),
     ],
 )
@@ -61,6 +63,16 @@ def test_a_mistake_exits_2_with_one_message(command, tiny_bert, arguments, messa
     status, out, err = command(*arguments.format(plm=tiny_bert).split())
     assert (status, out, err.count("\n")) == (2, "", 1)
     assert message in err
+
+
+def test_an_ensemble_needs_distinct_runs_and_an_input(command, toy_run):
+    assert "given twice" in command("predict", toy_run, toy_run / ".." / toy_run.name, "-")[2]
+    assert "name the input" in command("predict", toy_run, toy_run)[2]
+
+
+def test_an_unfinished_parser_is_called_so(command, tmp_path):
+    (tmp_path / "progress-0123").mkdir()
+    assert "has not finished" in command("paths", data="sample", parser=tmp_path)[2]
 
 
 def test_paths_gives_every_row_in_order_and_converts_only_ud(command, tmp_path):

@@ -47,6 +47,7 @@ def test_narrowing():
         ({"ENCODERS": "bert"}, "ENCODERS=bert: choose from cnn, bert-base"),
         ({"DATA": "tacred", "ENCODERS": "bert-base"}, "no run of the grid fits"),
         ({"SEEDS": "1-3"}, "SEEDS=1-3: give whole numbers"),
+        ({"ENCODER": "bert-base"}, "the variable is named ENCODERS"),
         ({"QUICK": "no"}, "QUICK=no: give 1 or 0"),
     ],
 )

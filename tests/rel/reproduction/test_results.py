@@ -4,7 +4,7 @@ import pytest
 
 import rel
 from rel.reproduction.records import ENSEMBLES, read_recorded_run, record_ensemble, write_record
-from rel.reproduction.results import PAGE, filled
+from rel.reproduction.results import PAGE, filled, update
 from rel.scoring import score
 from weights.storage import read_json
 
@@ -12,7 +12,7 @@ RECORDS = sorted(set(PAGE.with_name("records").iterdir()) - {PAGE.with_name("rec
 
 
 def test_the_page_is_what_the_records_give(data_dir, tmp_path):
-    assert filled(PAGE, tmp_path) == PAGE.read_text(encoding="utf-8")
+    assert filled(PAGE, PAGE.with_name("records"), tmp_path) == PAGE.read_text(encoding="utf-8")
     assert {plot.name for plot in tmp_path.iterdir()} <= {p.name for p in PAGE.parent.iterdir()}
 
 
@@ -38,12 +38,27 @@ def test_runs_become_records_and_then_a_page(tiny_bert, tmp_path):
     (page := tmp_path / "page.md").write_text(
         "a\n<!-- scores: sample-tiny-* -->\nold\n<!-- end -->\nb"
     )
-    text = filled(page, tmp_path)
+    text = filled(page, records, tmp_path)
     assert f"{first:.2f}, {second:.2f}" in text
     assert f"| {together:.2f}" in text
     assert "old" not in text.split()
     assert text.endswith("(sample-scores.svg)\n\n<!-- end -->\nb")
     assert "<svg" in (tmp_path / "sample-scores.svg").read_text()
+
+
+def test_a_refused_run_changes_no_record(tiny_bert, tmp_path):
+    first, namesake, copy = tmp_path / "a" / "run", tmp_path / "b" / "run", tmp_path / "copy"
+    for seed, folder in enumerate((first, namesake)):
+        rel.train("sample", plm=tiny_bert, parser="none", epochs=1, seed=seed, out=folder)
+    shutil.copytree(first, copy)
+    (records := tmp_path / "records").mkdir()
+    (page := tmp_path / "page.md").write_text("<!-- scores: sample-* -->\n<!-- end -->")
+    update(page, [first], [])
+    before = {path: path.read_text() for path in (page, *records.iterdir())}
+    for folder, cause in ((namesake, "recorded as sample-run.json"), (copy, "the same seed")):
+        with pytest.raises(rel.UserError, match=cause):
+            update(page, [folder], [])
+        assert {path: path.read_text() for path in (page, *records.iterdir())} == before
 
 
 def test_a_run_on_private_data_is_not_recorded(toy_run, tmp_path):

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from datetime import timedelta
+from importlib import import_module
 from typing import Any, TypeVar
 
 import torch
@@ -86,6 +87,9 @@ def process_group(device: str, precision: str) -> Iterator[Runtime]:
     """The runtime for training: under `torchrun`, joined with the other processes."""
     joins = int(os.environ.get("WORLD_SIZE", 1)) > 1 and not distributed.is_initialized()
     if joins:
+        # Imported later, as by DistributedDataParallel, it holds the group in default arguments.
+        # The group's threads then outlive it, and can abort the process as it exits.
+        import_module("torch.distributed.nn")
         backend = "nccl" if _choose_device(device).type == "cuda" else "gloo"
         distributed.init_process_group(backend, timeout=timedelta(hours=12))  # while one parses
     try:

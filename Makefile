@@ -26,11 +26,11 @@ bench: $(READY)
 
 # Both papers' runs, tables and figures. docs/reproduction.md has the variables, such as DRY=1.
 reproduce-tables: $(READY)
-	@$(BIN)/python -m rel.reproduction
+	@$(BIN)/python -m rel.reports.reproduction
 
 # Rewrite the tables and plots of docs/results.md, after recording any RUNS or ENSEMBLE.
 results: $(READY)
-	$(BIN)/python -m rel.reproduction.results $(RUNS) $(if $(ENSEMBLE),--ensemble $(ENSEMBLE))
+	$(BIN)/python -m docs.tools.results $(RUNS) $(if $(ENSEMBLE),--ensemble $(ENSEMBLE))
 
 # Retrain the shipped parsers. TREEBANKS holds ewt/ and gum_open/; see weights/shipped/README.md.
 TREEBANKS ?= $(REL_DATA)/treebanks

@@ -10,9 +10,9 @@ from dataclasses import fields
 
 from tqdm import tqdm
 
-from parsers.tree import Parser, Tree
-from weights.errors import UserError
-from weights.storage import cache_folder
+from rel.parsers.tree import Parser, Tree
+from rel.weights.errors import UserError
+from rel.weights.storage import cache_folder
 
 CHUNK = 512  # sentences parsed, then committed, at a time
 WAIT_SECONDS = 120  # for another process's commit

@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
-from parsers.textfile import display_name, numbered_lines
-from parsers.tree import MAX_WORDS, Tree, check_heads
-from weights.errors import UserError, located
+from rel.parsers.textfile import display_name, numbered_lines
+from rel.parsers.tree import MAX_WORDS, Tree, check_heads
+from rel.weights.errors import UserError, located
 
 COLUMNS = 10
 NOT_A_WORD = re.compile(r"[0-9]+[-.][0-9]+")  # a multiword token or an empty node

@@ -4,8 +4,8 @@ from collections import Counter
 from collections.abc import Sequence
 from itertools import accumulate
 
-from parsers.chart.brackets import Bracketing, read_brackets
-from parsers.tree import Tree
+from rel.parsers.chart.brackets import Bracketing, read_brackets
+from rel.parsers.tree import Tree
 
 PUNCTUATION_TAGS = frozenset({",", ":", "``", "''", "."})  # what evalb's COLLINS.prm deletes
 

@@ -9,8 +9,8 @@ from dataclasses import asdict, dataclass, field, fields
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from weights.errors import UserError
-from weights.storage import file_hash, read_json, read_tensors, write_json, write_tensors
+from rel.weights.errors import UserError
+from rel.weights.storage import file_hash, read_json, read_tensors, write_json, write_tensors
 
 if TYPE_CHECKING:
     from torch import Tensor

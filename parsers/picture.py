@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import accumulate, pairwise
 
-from parsers.tree import Tree
+from rel.parsers.tree import Tree
 
 RED, GREY, INK = "#d11414", "#70757d", "#1c1e21"
 ENTITY_COLOURS = {"e1": "#1a5fb4", "e2": "#1b7a43"}

@@ -8,11 +8,11 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from parsers.conllu import known_tags
-from parsers.tokeniser import plain_spelling
-from parsers.tree import Tree
-from weights.errors import UserError
-from weights.storage import file_hash
+from rel.parsers.conllu import known_tags
+from rel.parsers.tokeniser import plain_spelling
+from rel.parsers.tree import Tree
+from rel.weights.errors import UserError
+from rel.weights.storage import file_hash
 
 log = logging.getLogger("rel")
 

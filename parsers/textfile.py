@@ -4,7 +4,7 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 
-from weights.errors import UserError
+from rel.weights.errors import UserError
 
 MAX_LINE_BYTES = 10_000_000
 

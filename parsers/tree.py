@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
-from weights.errors import UserError
+from rel.weights.errors import UserError
 
 MAX_WORDS = 2_500  # in one sentence
 

@@ -3,12 +3,12 @@
 from dataclasses import replace
 from pathlib import Path
 
-from parsers.chart.brackets import read_brackets
-from parsers.conllu import read_conllu
-from parsers.textfile import numbered_lines
-from parsers.tokeniser import plain_spelling
-from parsers.tree import Tree
-from weights.errors import UserError, located
+from rel.parsers.chart.brackets import read_brackets
+from rel.parsers.conllu import read_conllu
+from rel.parsers.textfile import numbered_lines
+from rel.parsers.tokeniser import plain_spelling
+from rel.parsers.tree import Tree
+from rel.weights.errors import UserError, located
 
 
 def read_treebank(path: Path) -> list[Tree]:

@@ -7,8 +7,8 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from parsers.textfile import numbered_lines
-from weights.errors import UserError
+from rel.parsers.textfile import numbered_lines
+from rel.weights.errors import UserError
 
 MAX_WIDTH = 10_000
 MAX_WORD_BYTES = 1_000

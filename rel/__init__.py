@@ -3,14 +3,14 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from weights.errors import UserError
+from rel.weights.errors import UserError
 
 if TYPE_CHECKING:
-    from rel.model import Model, load, train
+    from rel.api import Model, load, train
+    from rel.parsing.pictures import picture
+    from rel.parsing.text_parser import load_parser
     from rel.paths import shortest_path
-    from rel.pictures import picture
     from rel.scoring import score
-    from rel.text_parser import load_parser
 
 __version__ = "0.1.0"
 __all__ = [
@@ -26,12 +26,12 @@ __all__ = [
 
 # Imported on first use, so that `--help` and `score` never wait for torch.
 _HOMES = {
-    "Model": "model",
-    "load": "model",
-    "train": "model",
-    "load_parser": "text_parser",
+    "Model": "api",
+    "load": "api",
+    "train": "api",
+    "load_parser": "parsing.text_parser",
     "shortest_path": "paths",
-    "picture": "pictures",
+    "picture": "parsing.pictures",
     "score": "scoring",
 }
 

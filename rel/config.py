@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from rel.options import check_options, option, refuse_changed
-from weights.errors import UserError
-from weights.hub import ALIASES
+from rel.weights.errors import UserError
+from rel.weights.hub import ALIASES
 
 PRECISIONS = ("auto", "fp32", "bf16", "fp16", "int8")
 PARSERS = ("stanford", "hpsg", "lal", "arc-standard")

@@ -11,12 +11,12 @@ from typing import Any
 from rel.config import Config
 from rel.data.datasets import Dataset, thinned
 from rel.data.splits import stratified_folds
-from rel.evaluation import answer_records
+from rel.models.answers import answer_records
 from rel.recipes import plan
 from rel.run_folder import FOLDS
 from rel.runtime import Runtime
-from rel.trainer import Trainer
-from weights.storage import read_json, write_json
+from rel.training.classifier.learner import Trainer
+from rel.weights.storage import read_json, write_json
 
 
 def fold_datasets(dataset: Dataset, config: Config) -> list[Dataset]:

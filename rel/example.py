@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from parsers.tree import Tree
+from rel.parsers.tree import Tree
 
 
 @dataclass(frozen=True, slots=True)

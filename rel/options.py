@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from dataclasses import MISSING, Field, field, fields
 from typing import Any, get_args, get_origin
 
-from weights.errors import UserError
+from rel.weights.errors import UserError
 
 
 def option(

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from functools import lru_cache
 from itertools import accumulate, pairwise
 
-from parsers.tree import check_heads
 from rel.example import Entity, Example
-from weights.errors import UserError
+from rel.parsers.tree import check_heads
+from rel.weights.errors import UserError
 
 Span = tuple[int, int]  # words, from 0, with an exclusive end
 

@@ -6,10 +6,10 @@ from dataclasses import replace
 from rel.config import Config, LoopConfig
 from rel.data.datasets import Dataset
 from rel.training import Schedule
-from weights.architecture import Architecture
-from weights.checkpoint import load_architecture
-from weights.errors import UserError
-from weights.hub import ALIASES
+from rel.weights.architecture import Architecture
+from rel.weights.checkpoint import load_architecture
+from rel.weights.errors import UserError
+from rel.weights.hub import ALIASES
 
 RATES = {
     ALIASES["bert-base"]: 5e-5,

@@ -13,8 +13,8 @@ from rel.config import CIRCUMSTANCES, Config
 from rel.encoders import fill
 from rel.example import Example
 from rel.models.classifier import Classifier
-from rel.models.cnn import PathCnn
-from rel.models.rbert import RBert
+from rel.models.cnn.network import PathCnn
+from rel.models.rbert.network import RBert
 from rel.run_record import (
     ANSWERS,
     FOLDS,
@@ -29,8 +29,8 @@ from rel.run_record import (
     read_record,
 )
 from rel.training.resume import CHECKPOINT
-from weights.errors import UserError
-from weights.storage import read_tensors
+from rel.weights.errors import UserError
+from rel.weights.storage import read_tensors
 
 MODELS: dict[str, type[RBert | PathCnn]] = {"rbert": RBert, "cnn": PathCnn}
 

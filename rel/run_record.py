@@ -5,10 +5,10 @@ from pathlib import Path
 from typing import Any
 
 from rel.config import Config
-from rel.labels import Labels
-from rel.parsing import ParserRecord
-from weights.errors import UserError, located
-from weights.storage import read_json, write_json
+from rel.data.labels import Labels
+from rel.parsing.tree_source import ParserRecord
+from rel.weights.errors import UserError, located
+from rel.weights.storage import read_json, write_json
 
 FORMAT = 1
 RECORD = "config.json"  # written first

@@ -13,7 +13,7 @@ from torch import distributed
 
 from rel.allocator import limit_kernel_caches
 from rel.config import PRECISIONS
-from weights.errors import UserError
+from rel.weights.errors import UserError
 
 T = TypeVar("T")
 DTYPES = {"fp32": torch.float32, "bf16": torch.bfloat16, "fp16": torch.float16}

@@ -4,7 +4,7 @@ import torch
 from torch import nn
 from torch.nn import functional as F
 
-from rel.models.cnn import ACTIVATIONS
+from rel.models.cnn.network import ACTIVATIONS
 
 
 class PaddedCnn(nn.Module):

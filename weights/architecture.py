@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
-from weights.errors import UserError
+from rel.weights.errors import UserError
 
 GELU_FORMS = {"gelu": "none", "gelu_new": "tanh", "gelu_pytorch_tanh": "tanh"}
 ROBERTA_TYPES = ("roberta", "xlm-roberta", "camembert")

@@ -7,11 +7,18 @@ from pathlib import Path
 import torch
 from torch import Tensor
 
-from weights.architecture import Architecture, first_position, read_architecture
-from weights.convert import convert_tensors
-from weights.errors import UserError, located
-from weights.hub import ALIASES, find_file
-from weights.storage import file_hash, read_json, read_tensors, replacing, write_json, write_tensors
+from rel.weights.architecture import Architecture, first_position, read_architecture
+from rel.weights.convert import convert_tensors
+from rel.weights.errors import UserError, located
+from rel.weights.hub import ALIASES, find_file
+from rel.weights.storage import (
+    file_hash,
+    read_json,
+    read_tensors,
+    replacing,
+    write_json,
+    write_tensors,
+)
 
 FORMAT = 1
 DESCRIPTION = "encoder.json"

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 import torch
 from torch import Tensor
 
-from weights.errors import UserError
+from rel.weights.errors import UserError
 
 # Buffers, tied copies, and the next-sentence head: nothing here reads them.
 DROPPED = re.compile(

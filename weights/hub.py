@@ -3,7 +3,7 @@
 import logging
 from pathlib import Path
 
-from weights.errors import UserError
+from rel.weights.errors import UserError
 
 ALIASES = {
     "bert-base": "google-bert/bert-base-uncased",

@@ -10,7 +10,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from weights.errors import UserError
+from rel.weights.errors import UserError
 
 if TYPE_CHECKING:
     from torch import Tensor

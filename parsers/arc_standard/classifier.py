@@ -4,7 +4,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from parsers.arc_standard.transitions import CHILD_POSITIONS, POSITIONS, SHIFT, Configurations
+from rel.parsers.arc_standard.transitions import CHILD_POSITIONS, POSITIONS, SHIFT, Configurations
 
 
 class Classifier(nn.Module):

@@ -15,9 +15,9 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from parsers.arc_standard.classifier import Classifier
-from parsers.arc_standard.tagger import Tagger, spelling_features
-from parsers.arc_standard.transitions import (
+from rel.parsers.arc_standard.classifier import Classifier
+from rel.parsers.arc_standard.tagger import Tagger, spelling_features
+from rel.parsers.arc_standard.transitions import (
     Configurations,
     Derivation,
     Integers,
@@ -25,8 +25,8 @@ from parsers.arc_standard.transitions import (
     derive,
     projectivise,
 )
-from parsers.conllu import known_tags
-from parsers.tree import Tree
+from rel.parsers.conllu import known_tags
+from rel.parsers.tree import Tree
 
 ANY_LABEL = "dep"  # for a label that training never saw, and for a second root
 WORDS_AT_ONCE = 4_096  # padding included

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from parsers.tokeniser import plain_spelling
+from rel.parsers.tokeniser import plain_spelling
 
 LONG_RUNS = re.compile(r"(.)\1{2,}")
 DIGITS = re.compile(r"\d")

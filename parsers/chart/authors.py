@@ -8,9 +8,9 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from parsers.chart.headed import GROUP
-from parsers.chart.settings import ChartSettings, Symbols
-from weights.errors import UserError
+from rel.parsers.chart.headed import GROUP
+from rel.parsers.chart.settings import ChartSettings, Symbols
+from rel.weights.errors import UserError
 
 _THEIR_GROUP = ("<H>",)
 # Variants that the authors' code can train, and that no released transformer model uses.

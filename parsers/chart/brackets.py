@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from weights.errors import UserError
+from rel.weights.errors import UserError
 
 Span = tuple[int, int]  # words i + 1 to j
 Category = tuple[str, ...]  # a unary chain, from the top down

@@ -8,11 +8,11 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from parsers.chart.brackets import Span
-from parsers.chart.decoders import Chart, cky, eisner, joint
-from parsers.chart.layers import Layout
-from parsers.chart.scorers import SpanScorer
-from parsers.chart.settings import JOINT_WORDS
+from rel.parsers.chart.brackets import Span
+from rel.parsers.chart.decoders import Chart, cky, eisner, joint
+from rel.parsers.chart.layers import Layout
+from rel.parsers.chart.scorers import SpanScorer
+from rel.parsers.chart.settings import JOINT_WORDS
 
 SPANS_AT_ONCE = 4096  # bounds memory, and keeps the hidden layer in the cache
 Labelled = dict[Span, int]  # the category's number, for each span that has one

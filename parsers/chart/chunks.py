@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from itertools import chain
 
-from parsers.chart.settings import CHUNK_WORDS
-from parsers.tree import Tree
+from rel.parsers.chart.settings import CHUNK_WORDS
+from rel.parsers.tree import Tree
 
 LINK = "dep"  # the relation of each later part's root
 _STOPS = {".", "!", "?", ";"}

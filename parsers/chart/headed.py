@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from parsers.chart.brackets import Phrases, Span, narrowest_first
+from rel.parsers.chart.brackets import Phrases, Span, narrowest_first
 
 GROUP = "#"  # a word with its dependents, where the treebank has no phrase for them
 MARK = "<H>"  # on every child up to the head child

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor, nn
 
-from parsers.chart.settings import ChartSettings
+from rel.parsers.chart.settings import ChartSettings
 
 
 class Layout:

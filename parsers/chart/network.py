@@ -7,7 +7,7 @@ from typing import Any, Protocol
 import torch
 from torch import Tensor, nn
 
-from parsers.chart.layers import (
+from rel.parsers.chart.layers import (
     FeedForward,
     LabelAttention,
     Layout,
@@ -15,8 +15,8 @@ from parsers.chart.layers import (
     SelfAttention,
     SentenceDropout,
 )
-from parsers.chart.scorers import ArcScorer, RelationScorer, SpanScorer
-from parsers.chart.settings import ChartSettings, Symbols
+from rel.parsers.chart.scorers import ArcScorer, RelationScorer, SpanScorer
+from rel.parsers.chart.settings import ChartSettings, Symbols
 
 
 class WordEncoder(Protocol):

@@ -9,11 +9,11 @@ import torch
 from torch import Tensor
 from torch.nn.functional import cross_entropy
 
-from parsers.chart.brackets import Phrases, read_brackets, write_brackets
-from parsers.chart.charts import Labelled, arc_chart, decode_jointly, hinge_loss, span_chart
-from parsers.chart.chunks import cut, rejoin
-from parsers.chart.decoders import eisner
-from parsers.chart.headed import (
+from rel.parsers.chart.brackets import Phrases, read_brackets, write_brackets
+from rel.parsers.chart.charts import Labelled, arc_chart, decode_jointly, hinge_loss, span_chart
+from rel.parsers.chart.chunks import cut, rejoin
+from rel.parsers.chart.decoders import eisner
+from rel.parsers.chart.headed import (
     GROUP,
     MARK,
     division_heads,
@@ -21,9 +21,9 @@ from parsers.chart.headed import (
     joint_spans,
     plain_phrases,
 )
-from parsers.chart.network import ChartNetwork, Encoded, Source, WordEncoder
-from parsers.chart.settings import JOINT_WORDS, ChartSettings, Symbols
-from parsers.tree import Parser, Tree
+from rel.parsers.chart.network import ChartNetwork, Encoded, Source, WordEncoder
+from rel.parsers.chart.settings import JOINT_WORDS, ChartSettings, Symbols
+from rel.parsers.tree import Parser, Tree
 
 START, STOP, UNKNOWN = "<START>", "<STOP>", "UNK"  # input tags, spelt as the authors do
 NO_TAG = "XX"

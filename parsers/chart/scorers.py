@@ -3,8 +3,8 @@
 import torch
 from torch import Tensor, nn
 
-from parsers.chart.layers import Layout, Norm, SentenceDropout
-from parsers.chart.settings import ChartSettings
+from rel.parsers.chart.layers import Layout, Norm, SentenceDropout
+from rel.parsers.chart.settings import ChartSettings
 
 
 class SpanScorer(nn.Module):

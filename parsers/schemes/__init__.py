@@ -4,11 +4,11 @@ from collections import Counter
 from collections.abc import Iterable
 from dataclasses import replace
 
-from parsers.schemes.conll08 import stanford_to_conll08
-from parsers.schemes.nodes import read_nodes
-from parsers.schemes.stanford_basic import ud_to_stanford
-from parsers.tree import Tree
-from weights.errors import UserError
+from rel.parsers.schemes.conll08 import stanford_to_conll08
+from rel.parsers.schemes.nodes import read_nodes
+from rel.parsers.schemes.stanford_basic import ud_to_stanford
+from rel.parsers.tree import Tree
+from rel.weights.errors import UserError
 
 SCHEMES = ("ud", "sb", "conll08")
 

@@ -2,8 +2,8 @@
 
 from itertools import pairwise
 
-from parsers.schemes.nodes import Node
-from parsers.schemes.stanford_basic import (
+from rel.parsers.schemes.nodes import Node
+from rel.parsers.schemes.stanford_basic import (
     AUXILIARIES,
     CLAUSAL,
     SUBJECTS,

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from operator import attrgetter
 
-from parsers.tree import Tree
+from rel.parsers.tree import Tree
 
 PENN_TAGS = {"NOUN": "NN", "PROPN": "NNP", "PRON": "PRP", "NUM": "CD", "ADJ": "JJ", "ADV": "RB"}
 

@@ -1,6 +1,6 @@
 """UD to Stanford Basic: prepositions and the last word of a name become heads."""
 
-from parsers.schemes.nodes import Node
+from rel.parsers.schemes.nodes import Node
 
 # Labels that need no context, UD 1's among them. Any other subtype is dropped.
 RENAMED = {

@@ -4,11 +4,11 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from parsers.textfile import MAX_LINE_BYTES, numbered_lines
 from rel.data.fields import as_name, as_text, shown
 from rel.data.spans import Offsets, check_distinct
 from rel.example import Entity, Passage
-from weights.errors import UserError, located
+from rel.parsers.textfile import MAX_LINE_BYTES, numbered_lines
+from rel.weights.errors import UserError, located
 
 _ENTITY = re.compile(r"(T\S*)\s+(\S+) +([0-9]{1,9} [0-9]{1,9}(?:;[0-9]{1,9} [0-9]{1,9})*)\s+(.+)")
 _RELATION = re.compile(r"R\S*\s+(\S+) +([^\s:]+):(\S+) +([^\s:]+):(\S+)\s*")

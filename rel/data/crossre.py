@@ -7,7 +7,7 @@ from rel.data.fields import as_words
 from rel.data.files import read_values
 from rel.data.spans import Offsets
 from rel.example import Example
-from weights.errors import UserError, located
+from rel.weights.errors import UserError, located
 
 
 def read_examples(path: Path) -> Iterator[Example]:

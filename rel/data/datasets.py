@@ -7,15 +7,15 @@ from dataclasses import dataclass, replace
 from itertools import chain
 from pathlib import Path
 
+from rel.data.direction import carries_direction, in_text_order
 from rel.data.fields import folded
 from rel.data.pairs import TypePairs, expand, listed_pairs, may_relate
 from rel.data.rows import Row, require_entities
 from rel.data.sources import find_source
 from rel.data.splits import hold_out, shuffle_key
-from rel.direction_labels import carries_direction, in_text_order
 from rel.example import Example, Passage
 from rel.scoring import find_negative
-from weights.errors import UserError, located
+from rel.weights.errors import UserError, located
 
 TEST_FRACTION = 0.2  # of data that has no test split
 UNLISTED = "no_relation"  # for a passage's unlisted pairs, if the labels have no negative class

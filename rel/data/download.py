@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from weights.errors import UserError
-from weights.storage import file_hash, replacing
+from rel.weights.errors import UserError
+from rel.weights.storage import file_hash, replacing
 
 HOST = "https://raw.githubusercontent.com"
 _TIMEOUT_SECONDS = 30

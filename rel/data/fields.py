@@ -6,9 +6,9 @@ import sys
 import unicodedata
 from collections.abc import Sequence
 
-from parsers.tokeniser import word_spans
-from parsers.tree import MAX_WORDS
-from weights.errors import UserError
+from rel.parsers.tokeniser import word_spans
+from rel.parsers.tree import MAX_WORDS
+from rel.weights.errors import UserError
 
 MAX_CHARACTERS = 50_000  # in one sentence
 MAX_ENTITIES = 100  # in one sentence, whose pairs grow with the square

@@ -5,12 +5,12 @@ from collections.abc import Iterator
 from itertools import chain
 from pathlib import Path
 
-from parsers.textfile import MAX_LINE_BYTES, display_name, numbered_lines
 from rel.data import brat, jsonfiles, semeval2010, tables
 from rel.data.jsonfiles import Value
 from rel.data.rows import Row, parse_row
 from rel.data.spans import TAG
-from weights.errors import UserError
+from rel.parsers.textfile import MAX_LINE_BYTES, display_name, numbered_lines
+from rel.weights.errors import UserError
 
 _JSON_LINES_SUFFIXES = (".jsonl", ".ndjson")
 SUFFIXES = (*_JSON_LINES_SUFFIXES, ".json", ".csv", ".tsv", ".txt", ".ann")

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from weights.errors import UserError
+from rel.weights.errors import UserError
 
 MAX_DOCUMENT_BYTES = 1_000_000_000  # TACRED's training file is one line of 130 MB
 

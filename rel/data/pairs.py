@@ -8,12 +8,12 @@ from dataclasses import replace
 from functools import lru_cache
 from itertools import combinations, permutations
 
-from parsers.tokeniser import sentence_spans
+from rel.data.direction import flipped
 from rel.data.fields import MAX_ENTITIES, check_sentence
 from rel.data.rows import require_entities
-from rel.direction_labels import flipped
 from rel.example import Entity, Example, Passage
-from weights.errors import UserError, located
+from rel.parsers.tokeniser import sentence_spans
+from rel.weights.errors import UserError, located
 
 TypePairs = frozenset[tuple[str, str]]
 

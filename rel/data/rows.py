@@ -3,12 +3,12 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from parsers.tree import Tree, check_heads
 from rel.data import tacred
 from rel.data.fields import as_integer, as_list, as_name, as_text, as_words, check_sentence, shown
 from rel.data.spans import TAG, Offsets, check_distinct, untag
 from rel.example import Entity, Example, Passage
-from weights.errors import UserError, located
+from rel.parsers.tree import Tree, check_heads
+from rel.weights.errors import UserError, located
 
 Row = Example | Passage
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from rel.data.fields import shown
 from rel.data.jsonfiles import Lines, Value
 from rel.data.spans import TAG
-from weights.errors import UserError
+from rel.weights.errors import UserError
 
 ITEM = re.compile(r'\s*([0-9]+)\s+"(.*)"\s*')
 

@@ -6,12 +6,12 @@ from dataclasses import replace
 from pathlib import Path
 from xml.etree import ElementTree
 
-from parsers.textfile import numbered_lines
 from rel.data.fields import shown
 from rel.data.pairs import listed_pairs
 from rel.data.spans import trimmed
 from rel.example import Entity, Example, Passage
-from weights.errors import UserError, located
+from rel.parsers.textfile import numbered_lines
+from rel.weights.errors import UserError, located
 
 _RELATION = re.compile(r"([\w-]+)\((([^(),\s]+),([^(),\s]+)(,REVERSE)?)\)")
 

@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from parsers.conllu import Sentence, read_words
-from parsers.textfile import display_name, numbered_lines
-from parsers.tokeniser import sentence_spans, word_spans
 from rel.data.fields import as_text, check_sentence
-from weights.errors import UserError, located
+from rel.parsers.conllu import Sentence, read_words
+from rel.parsers.textfile import display_name, numbered_lines
+from rel.parsers.tokeniser import sentence_spans, word_spans
+from rel.weights.errors import UserError, located
 
 
 def read_sentences(path: Path) -> Iterator[Sentence]:

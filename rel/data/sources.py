@@ -12,8 +12,8 @@ from rel.data.download import Pinned, ensure_files
 from rel.data.files import SUFFIXES, read_rows
 from rel.data.rows import Row
 from rel.example import Example
-from weights.errors import UserError
-from weights.storage import cache_folder
+from rel.weights.errors import UserError
+from rel.weights.storage import cache_folder
 
 Reader = Callable[[], Iterable[Row]]
 

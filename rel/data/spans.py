@@ -4,10 +4,10 @@ import re
 from collections.abc import Sequence
 from itertools import accumulate
 
-from parsers.tokeniser import MARK, SHAPES
 from rel.data.fields import folded, shown
 from rel.example import Entity
-from weights.errors import UserError
+from rel.parsers.tokeniser import MARK, SHAPES
+from rel.weights.errors import UserError
 
 TAG = re.compile(r"<(/?e[12])>", re.IGNORECASE)
 

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from rel.data.fields import folded
 from rel.example import Example
-from weights.errors import UserError
+from rel.weights.errors import UserError
 
 Split = tuple[list[Example], list[Example]]  # the part to train on, and the part held out
 

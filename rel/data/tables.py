@@ -9,7 +9,7 @@ from itertools import chain
 from rel.data.jsonfiles import Lines, Value
 from rel.data.rows import field_name
 from rel.data.spans import TAG
-from weights.errors import UserError
+from rel.weights.errors import UserError
 
 _SEPARATORS = "\t,;|"
 _COLUMNS = ("id", "text", "label")

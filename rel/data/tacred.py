@@ -3,10 +3,10 @@
 from collections.abc import Mapping
 from pathlib import Path
 
-from parsers.tokeniser import PENN_SPELLINGS
 from rel.data.fields import as_integer, as_list
-from weights.errors import UserError
-from weights.storage import read_json
+from rel.parsers.tokeniser import PENN_SPELLINGS
+from rel.weights.errors import UserError
+from rel.weights.storage import read_json
 
 _ESCAPES = PENN_SPELLINGS | {e.lower(): plain for e, plain in PENN_SPELLINGS.items()} | {"`": "'"}
 

@@ -6,12 +6,12 @@ from dataclasses import dataclass, field
 from itertools import accumulate
 from pathlib import Path
 
-from parsers.textfile import display_name, numbered_lines
-from parsers.tokeniser import MARK, SHAPES
 from rel.data.fields import as_name, as_text, folded, shown
 from rel.data.spans import SPACED_LETTER
 from rel.example import Entity
-from weights.errors import UserError, located
+from rel.parsers.textfile import display_name, numbered_lines
+from rel.parsers.tokeniser import MARK, SHAPES
+from rel.weights.errors import UserError, located
 
 MAX_TERM_WORDS = 50  # bounds the look-ahead, so the search is linear in the text
 

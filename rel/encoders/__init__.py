@@ -11,10 +11,10 @@ from rel.encoders.encoder import Encoder
 from rel.encoders.packing import Packed, pack
 from rel.encoders.subwords import Subwords, load_subwords
 from rel.encoders.xlnet import XLNet
-from weights.architecture import Architecture
-from weights.checkpoint import check_vacant, load_checkpoint, load_vocabulary
-from weights.errors import located
-from weights.storage import check_shapes
+from rel.weights.architecture import Architecture
+from rel.weights.checkpoint import check_vacant, load_checkpoint, load_vocabulary
+from rel.weights.errors import located
+from rel.weights.storage import check_shapes
 
 __all__ = [
     "Encoder",

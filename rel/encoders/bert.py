@@ -6,7 +6,7 @@ from torch.nn import functional as F
 
 from rel.encoders.encoder import Encoder, Layer, empty_embedding
 from rel.encoders.packing import Packed
-from weights.architecture import Architecture
+from rel.weights.architecture import Architecture
 
 FLASH_WIDTHS = range(8, 257, 8)  # of a head
 

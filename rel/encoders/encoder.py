@@ -10,7 +10,7 @@ from torch.utils.checkpoint import checkpoint
 
 from rel.encoders.dropout import Dropout
 from rel.encoders.packing import Packed, pack
-from weights.architecture import Architecture
+from rel.weights.architecture import Architecture
 
 
 class Layer(nn.Module):

@@ -6,8 +6,8 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from itertools import chain
 
-from weights.checkpoint import Vocabulary
-from weights.errors import UserError
+from rel.weights.checkpoint import Vocabulary
+from rel.weights.errors import UserError
 
 WORD = re.compile(r"\s?\S+")  # with the space before it, on which RoBERTa's pieces depend
 WORD_START = "▁"  # SentencePiece's sign for that space

@@ -7,10 +7,10 @@ from itertools import chain, islice
 import torch
 from torch import Tensor, nn
 
-from parsers.tokeniser import plain_spelling
 from rel.encoders.encoder import Encoder
 from rel.encoders.packing import pack
 from rel.encoders.subwords import Subwords
+from rel.parsers.tokeniser import plain_spelling
 
 MAX_WORD_PIECES = 32  # a longer word, such as a web address, keeps its two ends
 PIECES_AT_ONCE = 2048

@@ -14,7 +14,7 @@ from torch.nn import functional as F
 from rel.encoders.dropout import Dropout
 from rel.encoders.encoder import Encoder, Layer
 from rel.encoders.packing import Packed
-from weights.architecture import Architecture
+from rel.weights.architecture import Architecture
 
 CLS_SEGMENT = 2
 

@@ -10,7 +10,7 @@ from rel.reports.groups import group_runs
 from rel.reports.runs import read_runs
 from rel.reports.table import Section, to_latex, to_markdown
 from rel.reports.thesis import semeval_tables, tacred_tables, thesis_groups
-from weights.storage import write_text
+from rel.weights.storage import write_text
 
 THESIS_TABLES = {"semeval2010": semeval_tables, "tacred": tacred_tables}
 

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from rel.reports.bootstrap import RESAMPLES, Gain, paired_gain
 from rel.reports.groups import Group, as_typed, baseline_of, shared_flags, without
 from rel.reports.runs import Item
+from rel.reports.summary import SELECTED_ON_TEST
 from rel.reports.table import NOT_RUN, NOTHING, Table, figure
-from rel.summary import SELECTED_ON_TEST
 
 BREAKDOWNS = {
     "words": "sentence length, in words",

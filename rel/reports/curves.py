@@ -11,7 +11,7 @@ from rel.reports import published
 from rel.reports.groups import Group, as_typed, without
 from rel.reports.table import Image
 from rel.reports.thesis import fits, thesis_groups
-from weights.storage import replacing
+from rel.weights.storage import replacing
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -10,10 +10,10 @@ from typing import Any
 from rel.config import CIRCUMSTANCES, Config
 from rel.data.sources import NAMED_SETS
 from rel.options import flag_of
-from rel.parsing import ParserRecord
+from rel.parsing.tree_source import ParserRecord
 from rel.reports.runs import Run
-from weights.errors import UserError
-from weights.hub import ALIASES
+from rel.weights.errors import UserError
+from rel.weights.hub import ALIASES
 
 Flags = Mapping[str, Any]
 

@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 
 from rel.run_record import ANSWERS, FOLDS, RESULT, TRIALS, Record, best_trial, read_record
 from rel.scoring import Scores
-from weights.errors import UserError
-from weights.storage import read_json
+from rel.weights.errors import UserError
+from rel.weights.storage import read_json
 
 RESULT_KEYS = (
     "official",

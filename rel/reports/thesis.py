@@ -4,12 +4,12 @@ from collections.abc import Callable, Mapping, Sequence
 from operator import itemgetter
 from typing import Any
 
+from rel.parsing.text_parser import THESIS_SCHEMES
 from rel.reports import published
 from rel.reports.groups import Group, without
+from rel.reports.summary import SELECTED_ON_TEST
 from rel.reports.table import NOT_RUN, Table, figure
 from rel.scoring import Scores
-from rel.summary import SELECTED_ON_TEST
-from rel.text_parser import THESIS_SCHEMES
 
 Columns = Mapping[str, Callable[[Scores], float]]
 

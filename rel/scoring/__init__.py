@@ -4,7 +4,7 @@ from rel.scoring.counting import Scores
 from rel.scoring.files import format_answers, score_files
 from rel.scoring.metrics import METRICS, score
 from rel.scoring.negative import find_negative
-from rel.scoring.report import format_scores
+from rel.scoring.text import format_scores
 
 __all__ = [
     "METRICS",

@@ -6,7 +6,7 @@ from difflib import get_close_matches
 from typing import NamedTuple
 
 from rel.scoring.counting import NOT_IN_GOLD, SKIPPED, Confusion
-from weights.errors import UserError
+from rel.weights.errors import UserError
 
 
 class Answer(NamedTuple):

@@ -6,13 +6,13 @@ import unicodedata
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from parsers.textfile import display_name, numbered_lines
+from rel.parsers.textfile import display_name, numbered_lines
 from rel.scoring.answers import Answer
 from rel.scoring.counting import Scores
 from rel.scoring.metrics import check_metric, score_answers
 from rel.scoring.negative import find_negative
 from rel.scoring.semeval2018 import direction_in_id
-from weights.errors import UserError
+from rel.weights.errors import UserError
 
 Lines = Iterator[tuple[str, str]]  # the place and the text of each line that holds any
 

@@ -7,7 +7,7 @@ from rel.scoring import semeval2010, semeval2018, tacred
 from rel.scoring.answers import Answer, confusion_of, with_ids
 from rel.scoring.counting import Counts, Scores
 from rel.scoring.negative import find_negative
-from weights.errors import UserError
+from rel.weights.errors import UserError
 
 Labels = Mapping[str, str] | Iterable[str] | Iterable[tuple[str, str]]
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from weights.errors import UserError
+from rel.weights.errors import UserError
 
 USUAL_NAMES = ("other", "no_relation", "na", "none")
 MAX_LISTED = 20

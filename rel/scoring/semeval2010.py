@@ -4,7 +4,7 @@ from collections import Counter
 
 from rel.scoring.answers import Answer, confusion_of, official_label
 from rel.scoring.counting import SKIPPED, WRONG_DIRECTION, Confusion, Counts, Scores, percent
-from weights.errors import UserError
+from rel.weights.errors import UserError
 
 NEGATIVE = "Other"
 RELATIONS = (

@@ -1,7 +1,7 @@
 """The one training loop, which serves the classifiers, the parsers and pretraining."""
 
+from rel.schedule import Schedule
 from rel.training.history import History
 from rel.training.loop import fit
-from rel.training.schedule import Schedule
 
 __all__ = ["History", "Schedule", "fit"]

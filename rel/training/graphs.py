@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from rel.runtime import Runtime
-from weights.errors import UserError
+from rel.weights.errors import UserError
 
 WARM_UP = 3  # passes before a capture, in which the libraries choose kernels and make workspaces
 

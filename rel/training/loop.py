@@ -16,12 +16,12 @@ from tqdm import tqdm
 
 from rel.allocator import reused_memory
 from rel.runtime import Runtime
+from rel.schedule import Schedule
 from rel.training.graphs import GraphedBackward
 from rel.training.history import History
 from rel.training.optimiser import Optimiser, lean_gradients
 from rel.training.resume import CHECKPOINT, load_progress, save_progress
-from rel.training.schedule import Schedule
-from weights.errors import UserError
+from rel.weights.errors import UserError
 
 log = logging.getLogger("rel")
 REPORT_EVERY = 10  # steps; reading the loss makes a GPU's queue run dry

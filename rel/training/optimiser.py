@@ -10,7 +10,7 @@ from torch.optim.adamw import adamw
 
 from rel.encoders.encoder import layer_products
 from rel.runtime import Runtime
-from rel.training.schedule import Schedule
+from rel.schedule import Schedule
 
 GROWTH_INTERVAL = 2000  # steps without an overflow before the fp16 loss scale doubles
 

@@ -7,8 +7,8 @@ import torch
 
 from rel.training.history import History
 from rel.training.optimiser import Optimiser
-from weights.errors import UserError
-from weights.storage import check_shapes, read_tensors, write_tensors
+from rel.weights.errors import UserError
+from rel.weights.storage import check_shapes, read_tensors, write_tensors
 
 CHECKPOINT = "checkpoint.safetensors"
 

@@ -7,11 +7,11 @@ import torch
 from torch.nn import functional as F
 
 from rel.config import Config
-from rel.experiment import prepare
 from rel.recipes import plan
 from rel.runtime import Runtime
-from rel.trainer import Trainer
 from rel.training import fit
+from rel.training.classifier.learner import Trainer
+from rel.training.classifier.run import prepare
 from tests.bench.harness import print_table, race
 from tests.padded_cnn import PaddedCnn
 

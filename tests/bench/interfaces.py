@@ -9,8 +9,8 @@ from functools import partial
 from itertools import cycle, islice
 
 import rel
-from parsers.conllu import format_conllu
 from rel.data.datasets import load_dataset
+from rel.parsers.conllu import format_conllu
 from tests.bench.materials import has_int8, long_examples
 from tests.bench.timed_command import empty_cache, timed_command
 from tests.tiny import SAMPLE, write_rows

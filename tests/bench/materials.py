@@ -8,8 +8,8 @@ import torch
 from rel.config import Config
 from rel.data.datasets import load_dataset
 from rel.data.sources import data_root
-from rel.experiment import prepare
-from rel.parsing import TreeSource
+from rel.parsing.tree_source import TreeSource
+from rel.training.classifier.run import prepare
 
 SHAPES = {"base": (768, 12, 12), "large": (1024, 24, 16)}  # width, layers, heads
 AVX2 = {  # caps oneDNN, torch's own kernels and MKL
@@ -63,8 +63,8 @@ def random_encoder(alias, folder):
 def padded_model(plm, labels, device):
     import transformers
 
+    from rel.weights.hub import ALIASES
     from tests.padded_rbert import PaddedRBert
-    from weights.hub import ALIASES
 
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()

@@ -10,9 +10,9 @@ from importlib.util import find_spec
 import torch
 
 import rel
-from parsers.conllu import format_conllu
-from parsers.tokeniser import word_spans
 from rel.data.datasets import load_dataset
+from rel.parsers.conllu import format_conllu
+from rel.parsers.tokeniser import word_spans
 from tests.bench.harness import print_table, race
 from tests.bench.materials import has_int8
 

@@ -1,8 +1,8 @@
 """The wall time of the default command on SemEval-2010, and the score that it reaches."""
 
+from rel.weights.storage import read_json
 from tests.bench import training
 from tests.bench.timed_command import timed_command
-from weights.storage import read_json
 
 PUBLISHED_EPOCHS = 5  # R-BERT's, at batch 16
 

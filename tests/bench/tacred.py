@@ -9,15 +9,15 @@ from dataclasses import replace
 from rel.config import Config
 from rel.data.datasets import load_dataset
 from rel.encoders import load_subwords
-from rel.experiment import prepare
-from rel.models.marking import Marker
+from rel.models.rbert.marking import Marker
 from rel.recipes import plan
 from rel.runtime import Runtime
-from rel.trainer import Trainer
 from rel.training import fit
+from rel.training.classifier.learner import Trainer
+from rel.training.classifier.run import prepare
+from rel.weights.checkpoint import load_vocabulary
 from tests.bench.harness import peak_gb
 from tests.bench.materials import random_encoder
-from weights.checkpoint import load_vocabulary
 
 SIZES = {"train": 68_124, "dev": 22_631, "test": 15_509}
 STEPS = 4

@@ -10,7 +10,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from rel import cli
-from rel.text_parser import TextParser
+from rel.parsing.text_parser import TextParser
 from tests.bench.harness import peak_gb
 
 

@@ -10,12 +10,12 @@ from torch.nn import functional as F
 
 from rel.recipes import plan
 from rel.runtime import Runtime
-from rel.trainer import Trainer
 from rel.training import fit
+from rel.training.classifier.learner import Trainer
+from rel.weights.checkpoint import load_architecture
 from tests.bench.harness import print_table, race
 from tests.bench.materials import padded_model, semeval
 from tests.padded_rbert import pad_inputs
-from weights.checkpoint import load_architecture
 
 BATCH = 16
 GRAPHED = "rel, `--cuda-graphs`"

@@ -1,6 +1,6 @@
 """Trees for tests, written out or drawn at random."""
 
-from parsers.tree import Tree
+from rel.parsers.tree import Tree
 
 
 def tree_of(notation):

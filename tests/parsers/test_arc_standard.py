@@ -5,13 +5,13 @@ import numpy as np
 import pytest
 import torch
 
-from parsers.arc_standard.classifier import Classifier
-from parsers.arc_standard.model import ArcStandard, ArcStandardSettings
-from parsers.arc_standard.transitions import derive, projectivise
-from parsers.conllu import read_conllu
-from parsers.evaluation import score_trees
-from parsers.tree import check_heads
-from rel.parser_loading import load_parser
+from rel.parsers.arc_standard.classifier import Classifier
+from rel.parsers.arc_standard.model import ArcStandard, ArcStandardSettings
+from rel.parsers.arc_standard.transitions import derive, projectivise
+from rel.parsers.conllu import read_conllu
+from rel.parsers.evaluation import score_trees
+from rel.parsers.tree import check_heads
+from rel.parsing.loading import load_parser
 from tests.parsers.made_up import TREEBANK, random_heads
 
 TINY = ArcStandardSettings(

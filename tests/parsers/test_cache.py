@@ -2,11 +2,11 @@ import multiprocessing
 
 import pytest
 
-from parsers import cache
-from parsers.cache import parse_cached
-from parsers.tree import Tree
-from weights.errors import UserError
-from weights.storage import cache_folder
+from rel.parsers import cache
+from rel.parsers.cache import parse_cached
+from rel.parsers.tree import Tree
+from rel.weights.errors import UserError
+from rel.weights.storage import cache_folder
 
 SENTENCES = [[f"w{number}", "é"] for number in range(10)]
 

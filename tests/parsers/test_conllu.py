@@ -1,9 +1,9 @@
 import pytest
 
-from parsers.conllu import format_conllu, read_conllu, read_words
-from parsers.tree import MAX_WORDS, Tree
+from rel.parsers.conllu import format_conllu, read_conllu, read_words
+from rel.parsers.tree import MAX_WORDS, Tree
+from rel.weights.errors import UserError
 from tests.parsers.made_up import TREEBANK
-from weights.errors import UserError
 
 
 def row(number, word="w", head=0):

@@ -1,7 +1,7 @@
 import pytest
 
-from parsers.evaluation import bracket_f1, score_trees
-from parsers.tree import Tree
+from rel.parsers.evaluation import bracket_f1, score_trees
+from rel.parsers.tree import Tree
 
 
 def test_attachment_counts_words_and_needs_the_head_for_a_label():

@@ -4,8 +4,8 @@ from dataclasses import replace
 import pytest
 import torch
 
-from parsers.folder import Card, folder_identity, read_card, read_weights, write_folder
-from weights.errors import UserError
+from rel.parsers.folder import Card, folder_identity, read_card, read_weights, write_folder
+from rel.weights.errors import UserError
 
 CARD = Card("arc-standard", "ud", "en", "shipped", {"size": 2}, {"labels": ["é"]}, {"uas": 1.0})
 TENSORS = {"weight": torch.tensor([0.1, 2.0]), "ids": torch.tensor([70_000])}

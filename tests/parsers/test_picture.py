@@ -1,7 +1,7 @@
 from xml.etree import ElementTree
 
-from parsers.picture import RED, Row, draw
-from parsers.tree import Tree
+from rel.parsers.picture import RED, Row, draw
+from rel.parsers.tree import Tree
 from tests.parsers.made_up import TREEBANK
 
 ROW = Row("lal", TREEBANK[1], (0, 2), (4, 5), [1, 2, 4])

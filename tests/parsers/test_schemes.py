@@ -3,14 +3,14 @@ from dataclasses import replace
 
 import pytest
 
-from parsers.conllu import read_conllu
-from parsers.schemes import LABELS, convert, detect_scheme
-from parsers.tree import Tree, check_heads
 from rel.example import Entity, Example
-from rel.parser_loading import load_parser
+from rel.parsers.conllu import read_conllu
+from rel.parsers.schemes import LABELS, convert, detect_scheme
+from rel.parsers.tree import Tree, check_heads
+from rel.parsing.loading import load_parser
 from rel.paths import find_path
+from rel.weights.errors import UserError
 from tests.parsers.made_up import random_heads, tree_of
-from weights.errors import UserError
 
 # The constructions of Nooralahzadeh and Øvrelid (2018), section 3.2 and Table 4.
 TREATED = (

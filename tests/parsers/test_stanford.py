@@ -8,11 +8,11 @@ from types import SimpleNamespace
 
 import pytest
 
-from parsers.conllu import format_conllu
-from parsers.stanford import StanfordParser
-from parsers.tree import check_heads
+from rel.parsers.conllu import format_conllu
+from rel.parsers.stanford import StanfordParser
+from rel.parsers.tree import check_heads
+from rel.weights.errors import UserError
 from tests.parsers.made_up import TREEBANK
-from weights.errors import UserError
 
 UPOS = {"N": "NOUN", "V": "VERB", "D": "DET", "I": "ADP", "J": "ADJ", "C": "CCONJ", ".": "PUNCT"}
 TREES = [replace(tree, upos=[UPOS[tag[0]] for tag in tree.xpos]) for tree in TREEBANK]

@@ -3,8 +3,8 @@ from itertools import accumulate, pairwise
 
 import pytest
 
-from parsers.conllu import read_conllu
-from parsers.tokeniser import sentence_spans, word_spans
+from rel.parsers.conllu import read_conllu
+from rel.parsers.tokeniser import sentence_spans, word_spans
 
 
 def cut(text, spans):

@@ -1,9 +1,9 @@
 import pytest
 
-from parsers.treebank import read_treebank
+from rel.parsers.treebank import read_treebank
+from rel.weights.errors import UserError
 from tests.parsers.chart.toy import TREES
-from tests.rel.toy_parser_files import write_treebank
-from weights.errors import UserError
+from tests.rel.parsing.toy_parser_files import write_treebank
 
 
 def test_trees_are_found_by_the_first_part_of_the_name(tmp_path):

@@ -2,8 +2,8 @@ import struct
 
 import pytest
 
-from parsers.vectors import read_vectors
-from weights.errors import UserError
+from rel.parsers.vectors import read_vectors
+from rel.weights.errors import UserError
 
 TABLE = {"the": [0.5, -1.0], "café": [2.0, 0.25], "1.5": [3.0, 4.0]}
 GLOVE = "".join(f"{word} {a} {b}\n" for word, (a, b) in TABLE.items())

@@ -4,12 +4,12 @@ from itertools import product
 import networkx
 import pytest
 
-from parsers.conllu import format_conllu
-from parsers.tree import Tree
 from rel import UserError, shortest_path
 from rel.data.datasets import load_dataset
 from rel.data.rows import parse_row
-from rel.parsing import TreeSource
+from rel.parsers.conllu import format_conllu
+from rel.parsers.tree import Tree
+from rel.parsing.tree_source import TreeSource
 from rel.paths import find_path
 
 

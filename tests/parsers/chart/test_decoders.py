@@ -3,8 +3,8 @@ from itertools import product
 import numpy as np
 import pytest
 
-from parsers.chart.decoders import cky, eisner, joint
-from parsers.tree import check_heads
+from rel.parsers.chart.decoders import cky, eisner, joint
+from rel.parsers.tree import check_heads
 
 LENGTHS = [3, 1, 5, 2, 4]
 

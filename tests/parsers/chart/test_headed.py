@@ -2,9 +2,9 @@ import random
 
 import pytest
 
-from parsers.chart.brackets import read_brackets, write_brackets
-from parsers.chart.headed import division_heads, division_spans, joint_spans, plain_phrases
-from weights.errors import UserError
+from rel.parsers.chart.brackets import read_brackets, write_brackets
+from rel.parsers.chart.headed import division_heads, division_spans, joint_spans, plain_phrases
+from rel.weights.errors import UserError
 
 TEXT = "(ROOT (S (NP (JJ Wind) (CC and) (NN rain)) (VP (VBP move) (NP (NN sand))) (. .)))"
 HEADS = [4, 3, 1, 0, 4, 4]

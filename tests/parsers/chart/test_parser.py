@@ -5,15 +5,15 @@ from itertools import product
 import pytest
 import torch
 
-from parsers.chart.brackets import read_brackets
-from parsers.chart.charts import hinge_loss
-from parsers.chart.layers import Layout
-from parsers.chart.lexical import LexicalWords, Lexicon
-from parsers.chart.parser import ChartParser, collect_symbols
-from parsers.chart.scorers import SpanScorer
-from parsers.chart.settings import CHUNK_WORDS, JOINT_WORDS, ChartSettings
-from parsers.evaluation import score_trees
-from parsers.tree import check_heads
+from rel.parsers.chart.brackets import read_brackets
+from rel.parsers.chart.charts import hinge_loss
+from rel.parsers.chart.layers import Layout
+from rel.parsers.chart.lexical import LexicalWords, Lexicon
+from rel.parsers.chart.parser import ChartParser, collect_symbols
+from rel.parsers.chart.scorers import SpanScorer
+from rel.parsers.chart.settings import CHUNK_WORDS, JOINT_WORDS, ChartSettings
+from rel.parsers.evaluation import score_trees
+from rel.parsers.tree import check_heads
 from tests.parsers.chart.toy import TREES
 
 SIZES = dict.fromkeys(["content", "feed_forward", "span_hidden", "arc_hidden", "label_width"], 32)

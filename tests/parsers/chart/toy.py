@@ -1,7 +1,7 @@
 """A made-up treebank in UD style."""
 
-from parsers.chart.brackets import read_brackets
-from parsers.tree import Tree
+from rel.parsers.chart.brackets import read_brackets
+from rel.parsers.tree import Tree
 
 
 def _tree(brackets, heads, deprels):

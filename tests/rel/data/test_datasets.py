@@ -4,7 +4,7 @@ from collections import Counter
 import pytest
 
 from rel.data.datasets import all_examples, load_dataset, load_test, thinned
-from weights.errors import UserError
+from rel.weights.errors import UserError
 
 
 def rows(labels, first=0):

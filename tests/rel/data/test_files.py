@@ -6,10 +6,10 @@ from pathlib import Path
 
 import pytest
 
-from parsers.textfile import MAX_LINE_BYTES
 from rel.data.files import read_rows
 from rel.example import Entity
-from weights.errors import UserError
+from rel.parsers.textfile import MAX_LINE_BYTES
+from rel.weights.errors import UserError
 
 ROOT = Path(__file__).parents[3]
 A, B = '"Old" <e1>café</e1>, made <e2>tea</e2>.', "A <e1>bee</e1> has <e2>wings</e2>."

@@ -10,8 +10,8 @@ import pytest
 
 from rel.data import download, pins
 from rel.data.datasets import load_dataset
-from weights.errors import UserError
-from weights.storage import file_hash
+from rel.weights.errors import UserError
+from rel.weights.storage import file_hash
 
 ITEMS = b'1\t"<e1>a</e1> <e2>b</e2>"\r\nOther\r\n\r\n2\t"<e1>c</e1> <e2>d</e2>"\r\nX(e1,e2)\r\n'
 

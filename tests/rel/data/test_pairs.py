@@ -4,11 +4,11 @@ from itertools import permutations
 
 import pytest
 
+from rel.data.direction import carries_direction, flipped
 from rel.data.fields import MAX_ENTITIES
 from rel.data.pairs import expand
-from rel.direction_labels import carries_direction, flipped
 from rel.example import Entity, Passage
-from weights.errors import UserError
+from rel.weights.errors import UserError
 
 TEXT = "Ann met Bob in Rome. Then Cy left Oslo."
 

@@ -3,11 +3,11 @@ import re
 
 import pytest
 
-from parsers.tree import MAX_WORDS
 from rel.data.fields import MAX_CHARACTERS
 from rel.data.rows import parse_row, require_entities
 from rel.example import Entity, Passage
-from weights.errors import UserError
+from rel.parsers.tree import MAX_WORDS
+from rel.weights.errors import UserError
 
 STORM = "The storm caused a flood."
 TOKENS = ["Wind", "moves", "sand"]

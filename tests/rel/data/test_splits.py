@@ -5,7 +5,7 @@ import pytest
 
 from rel.data.splits import hold_out, stratified_folds
 from rel.example import Entity, Example
-from weights.errors import UserError
+from rel.weights.errors import UserError
 
 
 def examples(sentences, labels):

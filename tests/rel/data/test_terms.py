@@ -5,7 +5,7 @@ import pytest
 
 from rel.data.terms import read_terms
 from rel.example import Entity
-from weights.errors import UserError
+from rel.weights.errors import UserError
 
 
 @pytest.fixture

@@ -6,10 +6,10 @@ import transformers
 
 from rel.encoders import load_encoder, pack
 from rel.encoders.dropout import Dropout
-from rel.encoders.inference import freeze_layers
+from rel.encoders.frozen import freeze_layers
 from rel.runtime import Runtime
+from rel.weights.hub import ALIASES
 from tests.tiny import save_bert, save_xlnet
-from weights.hub import ALIASES
 
 TEXTS = [
     "The kiln's heat cracked two naïve glazes (again).",

@@ -4,7 +4,7 @@ import torch
 from rel.encoders import load_encoder, pack
 from rel.encoders.low_rank import LowRankLinear, add_low_rank, merge_low_rank
 from rel.encoders.words import EncoderWords, RememberedWords
-from tests.rel.toy_parser_files import MAX_PIECES, PIECES, WIDTH, write_bert
+from tests.rel.parsing.toy_parser_files import MAX_PIECES, PIECES, WIDTH, write_bert
 
 
 @pytest.fixture

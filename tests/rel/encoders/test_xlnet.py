@@ -7,11 +7,11 @@ import torch
 import transformers
 
 from rel.encoders import build_encoder, load_encoder, load_subwords, pack
-from rel.pretraining import permutation_mask
+from rel.training.pretraining import permutation_mask
+from rel.weights.architecture import read_architecture
+from rel.weights.checkpoint import Vocabulary
+from rel.weights.convert import convert_tensors
 from tests.tiny import sample_texts, save_xlnet, spiece_model
-from weights.architecture import read_architecture
-from weights.checkpoint import Vocabulary
-from weights.convert import convert_tensors
 
 LENGTHS = (11, 4, 6, 3)
 

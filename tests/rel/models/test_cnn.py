@@ -7,11 +7,11 @@ from torch.nn import functional as F
 
 import rel
 from rel import UserError
-from rel.collapsing import collapse
 from rel.config import Config
 from rel.data.rows import parse_row
-from rel.models.cnn import PathCnn
-from rel.parsing import TreeSource
+from rel.models.cnn.network import PathCnn
+from rel.parsing.collapsing import collapse
+from rel.parsing.tree_source import TreeSource
 from rel.paths import find_path
 from tests.padded_cnn import PaddedCnn
 from tests.tiny import NOUNS, toy_rows

@@ -8,12 +8,12 @@ from torch.nn import functional as F
 from rel import UserError
 from rel.config import Config
 from rel.data.rows import parse_row
-from rel.models.marking import crop
-from rel.models.rbert import RBert
+from rel.models.rbert.marking import crop
+from rel.models.rbert.network import RBert
 from rel.runtime import Runtime
+from rel.weights.convert import convert_tensors
 from tests.padded_rbert import PaddedRBert, pad_inputs
 from tests.tiny import save_bert, save_xlnet, toy_rows
-from weights.convert import convert_tensors
 
 EXAMPLES = [parse_row(row, "toy", "1") for row in toy_rows(9)]
 

@@ -4,11 +4,11 @@ import random
 from itertools import takewhile
 
 from rel.config import Config
-from rel.labels import Labels
-from rel.parsing import ParserRecord
+from rel.data.labels import Labels
+from rel.parsing.tree_source import ParserRecord
 from rel.run_record import Record
 from rel.scoring import score, semeval2010, semeval2018
-from weights.storage import write_json
+from rel.weights.storage import write_json
 
 LABELS = {
     "semeval2010": semeval2010.LABELS,

@@ -4,8 +4,8 @@ from statistics import fmean
 import pytest
 
 from rel.reports import report
+from rel.weights.storage import write_json
 from tests.rel.reports.made_up import answers, cells, official, scored, write_run
-from weights.storage import write_json
 
 NOT_RUN = "not run"
 cnn = partial(write_run, data="semeval2018", model="cnn")

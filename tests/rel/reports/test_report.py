@@ -9,8 +9,8 @@ import pytest
 
 import rel
 from rel.reports import report
+from rel.weights.storage import read_json, write_json
 from tests.rel.reports.made_up import cells, official, write_run
-from weights.storage import read_json, write_json
 
 
 def test_seeds_are_grouped_and_compared_with_their_own_baseline(tmp_path):

@@ -1,7 +1,7 @@
 import pytest
 
 from rel.scoring import format_answers, score, score_files
-from weights.errors import UserError
+from rel.weights.errors import UserError
 
 CAUSE = "Cause-Effect(e1,e2)"
 CLEAN = {

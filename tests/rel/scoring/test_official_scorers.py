@@ -7,7 +7,7 @@ import pytest
 
 from rel.scoring import format_answers, format_scores, score, score_files
 from rel.scoring.semeval2010 import LABELS
-from weights.errors import UserError
+from rel.weights.errors import UserError
 
 
 def assert_printed(actual, expected, places, where):

@@ -7,7 +7,7 @@ import pytest
 from sklearn.metrics import accuracy_score, confusion_matrix, precision_recall_fscore_support
 
 from rel.scoring import find_negative, format_scores, score, semeval2010
-from weights.errors import UserError
+from rel.weights.errors import UserError
 
 
 @pytest.mark.parametrize("seed", range(30))

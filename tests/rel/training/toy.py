@@ -6,7 +6,7 @@ from torch import nn
 
 from rel.config import Config
 from rel.data.rows import parse_row
-from rel.models.rbert import RBert
+from rel.models.rbert.network import RBert
 from tests.tiny import toy_rows
 
 needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA device")

@@ -1,0 +1,1 @@
+"""What maintainers run to regenerate pages of the manual. It is not installed."""

@@ -1,0 +1,155 @@
+"""The command line: its flags, and how it ends. It imports nothing heavy."""
+
+import argparse
+import io
+import logging
+import os
+import sys
+from collections.abc import Callable, Sequence
+from typing import NoReturn
+
+from rel import __version__
+from rel.cli import commands
+from rel.config import Config, PredictOptions, PretrainConfig
+from rel.options import add_flags
+from rel.scoring import METRICS
+from rel.training.parser.settings import ParserConfig
+from rel.weights.errors import UserError
+
+RUNTIME_FLAGS = ("device", "precision")
+
+
+class Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise UserError(f"{message} (see {self.prog} --help)")
+
+
+def build_parser() -> Parser:
+    parser = Parser(
+        description="Relation classification with shortest dependency paths.",
+        epilog="With flags and no command, it trains: --data sample --plm minilm",
+    )
+    parser.add_argument("--version", action="version", version=f"rel {__version__}")
+    subparsers = parser.add_subparsers(metavar="COMMAND", required=True)
+
+    def command(run: Callable[[argparse.Namespace], None]) -> Parser:
+        name = run.__name__.replace("_", "-")
+        flags = subparsers.add_parser(
+            name, help=run.__doc__, description=run.__doc__, allow_abbrev=False
+        )
+        flags.set_defaults(run=run)
+        return flags
+
+    def model_command(run: Callable[[argparse.Namespace], None]) -> Parser:
+        flags = command(run)
+        flags.add_argument("model", nargs="+", help="a run folder, or several as an ensemble")
+        flags.add_argument("--parser", help="in place of the parser that training used")
+        add_flags(flags, Config, ("scheme", *RUNTIME_FLAGS))
+        return flags
+
+    def json_flag(flags: Parser) -> None:
+        flags.add_argument("--json", action="store_true", help="print every figure as JSON")
+
+    flags = command(commands.train)
+    add_flags(flags, Config)
+    json_flag(flags)
+
+    flags = model_command(commands.predict)
+    flags.add_argument("input", help="a file of rows, or - for standard input")
+    flags.add_argument("--format", choices=("jsonl", "csv"), default="jsonl", help="of the output")
+    add_flags(flags, PredictOptions)
+
+    flags = model_command(commands.evaluate)
+    add_flags(flags, Config, ("data", "data_dir"))
+    flags.add_argument("--html", metavar="FILE", help="write a page of scores and errors")
+    flags.add_argument("--predictions", metavar="FILE", help="write answers in the official format")
+    json_flag(flags)
+
+    flags = command(commands.score)
+    flags.add_argument("gold", help="the answer key")
+    flags.add_argument("predicted", help="the answers to score")
+    flags.add_argument("--metric", choices=METRICS, required=True)
+    add_flags(flags, Config, ("negative",))
+    json_flag(flags)
+
+    flags = command(commands.paths)
+    add_flags(
+        flags, Config, ("data", "data_dir", "scheme", "lang", "collapse_entities", *RUNTIME_FLAGS)
+    )
+    flags.add_argument(
+        "--parser", nargs="+", action="extend", help="lal by default; several with --svg"
+    )
+    flags.add_argument("--id", nargs="+", action="extend", help="only the rows with these ids")
+    flags.add_argument(
+        "--svg",
+        nargs="?",
+        const="-",
+        metavar="FILE",
+        help="draw the trees, to a file or standard output",
+    )
+
+    flags = command(commands.parse)
+    flags.add_argument(
+        "input", help="text with a sentence a line, a .conllu file, or - for standard input"
+    )
+    flags.add_argument(
+        "--parser", default="lal", help="lal, hpsg, arc-standard, stanford or a folder"
+    )
+    flags.add_argument("--trees", action="store_true", help="print constituency trees instead")
+    add_flags(flags, Config, ("scheme", "lang", *RUNTIME_FLAGS))
+
+    flags = command(commands.tune)
+    add_flags(flags, Config)
+    flags.add_argument("--iterations", type=int, default=100, help="trials (default: 100)")
+    json_flag(flags)
+
+    flags = command(commands.report)
+    flags.add_argument("runs", nargs="+", metavar="RUN", help="a run folder or a tuning folder")
+    flags.add_argument(
+        "--out", metavar="DIR", help="also write report.md, report.tex and the figures here"
+    )
+
+    add_flags(command(commands.train_parser), ParserConfig)
+    add_flags(command(commands.pretrain), PretrainConfig)
+
+    flags = command(commands.convert)
+    flags.add_argument("source", help="an alias, hub id or folder; or an HPSG or LAL .pt file")
+    flags.add_argument("--out", required=True, help="the folder to write")
+    flags.add_argument("--plm", help="for a parser: the encoder that supplies its vocabulary")
+    return parser
+
+
+def parse_arguments(arguments: Sequence[str]) -> argparse.Namespace:
+    """Flags with no command before them mean `train`."""
+    arguments = list(arguments) or ["--help"]
+    if arguments[0].startswith("-") and arguments[0] not in ("-h", "--help", "--version"):
+        arguments.insert(0, "train")
+    return build_parser().parse_args(arguments)
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8", newline="")  # whatever the locale
+    log = logging.getLogger("rel")
+    log.handlers, log.propagate = [logging.StreamHandler()], False
+    log.setLevel(logging.INFO if commands.leads() else logging.ERROR)
+    try:
+        options = parse_arguments(sys.argv[1:] if arguments is None else arguments)
+        options.run(options)
+        sys.stdout.flush()
+    except UserError as error:
+        print(f"error: {error}", file=sys.stderr)
+        return 2
+    except OSError as error:
+        # What is still buffered would fail again when Python exits.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        if isinstance(error, BrokenPipeError):  # the reader has seen enough, as `head` does
+            return 0
+        print(
+            f"error: {error.filename or 'input or output'}: {error.strerror or error}",
+            file=sys.stderr,
+        )
+        return 2
+    except KeyboardInterrupt:
+        return 130
+    return 0

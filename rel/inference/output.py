@@ -1,0 +1,89 @@
+"""A prediction as users get it, and its two file formats."""
+
+import csv
+import json
+from collections.abc import Iterable, Sequence
+from itertools import accumulate
+from typing import Any, NotRequired, TextIO, TypedDict
+
+from rel.data.labels import Answer
+from rel.example import Entity, Example
+from rel.paths import find_path
+
+UNSEEN_ORDER = "not classified: no training example had e1 and e2 in this order"
+COLUMNS = ["id", "label", "probability"]
+COLUMNS += [f"{entity}_{field}" for entity in ("e1", "e2") for field in ("text", "start", "end")]
+COLUMNS += ["path", "note"]
+
+
+class Mention(TypedDict):
+    start: int
+    end: int
+    text: str
+    type: NotRequired[str]
+
+
+class Prediction(TypedDict):
+    id: str
+    label: str | None
+    probability: float | None
+    e1: Mention
+    e2: Mention
+    path: str | None
+    probabilities: NotRequired[dict[str, float]]
+    note: NotRequired[str]
+
+
+def describe_answer(example: Example, answer: Answer, probabilities: bool) -> Prediction:
+    prediction = Prediction(
+        id=example.id,
+        label=answer.label,
+        probability=answer.probability and round(answer.probability, 6),
+        e1=_mention(example, example.e1),
+        e2=_mention(example, example.e2),
+        path=find_path(example).words if example.tree else None,
+    )
+    if probabilities:
+        prediction["probabilities"] = {k: round(p, 6) for k, p in answer.probabilities.items()}
+    if not answer.probabilities:
+        prediction["note"] = UNSEEN_ORDER
+    return prediction
+
+
+def _mention(example: Example, entity: Entity) -> Mention:
+    """Offsets into the user's row, in the row's own unit."""
+    start, end = entity.start, entity.end
+    if example.tokens:
+        starts = [0, *accumulate(len(token) + 1 for token in example.tokens)]
+        start, end = starts.index(start), starts.index(end + 1)
+    text = example.text[entity.start : entity.end]
+    mention = Mention(start=example.offset + start, end=example.offset + end, text=text)
+    if entity.type:
+        mention["type"] = entity.type
+    return mention
+
+
+def write_json_lines(chunks: Iterable[Sequence[Any]], out: TextIO) -> None:
+    for chunk in chunks:
+        out.writelines(json.dumps(row, ensure_ascii=False) + "\n" for row in chunk)
+        out.flush()
+
+
+def write_csv(chunks: Iterable[Sequence[Prediction]], out: TextIO, classes: Sequence[str]) -> None:
+    """With a column of probabilities for each of `classes`."""
+    writer = csv.writer(out)
+    writer.writerow([*COLUMNS, *(f"p({label})" for label in classes)])
+    for chunk in chunks:
+        for row in chunk:
+            cells: dict[str, Any] = dict(row)
+            for name in "e1", "e2":
+                cells |= {f"{name}_{field}": value for field, value in cells[name].items()}
+            scores = map(row.get("probabilities", {}).get, classes)
+            writer.writerow([*(_as_text(cells.get(column)) for column in COLUMNS), *scores])
+        out.flush()
+
+
+def _as_text(cell: object) -> object:
+    """A spreadsheet runs a cell that starts like a formula, unless an apostrophe comes first."""
+    formula = isinstance(cell, str) and cell.lstrip().startswith(("=", "+", "-", "@"))
+    return f"'{cell}" if formula else cell

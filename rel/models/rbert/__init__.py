@@ -1,0 +1,1 @@
+"""R-BERT with the path."""

@@ -1,0 +1,166 @@
+"""R-BERT with the shortest dependency path (Karaevli 2022, section 4.5)."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict
+from itertools import accumulate, chain
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from rel.config import Config
+from rel.encoders import Encoder, Subwords, empty_encoder, folder_subwords, load_encoder
+from rel.encoders.fixed_grid import FixedGrid
+from rel.encoders.frozen import freeze_layers
+from rel.example import Example
+from rel.models.classifier import Classifier
+from rel.models.rbert.marking import Marked, Marker, Pieces
+from rel.runtime import Runtime
+from rel.training import Schedule
+from rel.weights.architecture import Architecture
+
+DROPOUT = 0.1
+MARKERS = (" @", " @", " #", " #")  # the signs that the four start as, except in the thesis
+BATCH_PIECES = {"cpu": 2048, "cuda": 16384}  # for inference; a CPU wants its batch in the cache
+
+
+class RBert(Classifier):
+    def __init__(self, encoder: Encoder, subwords: Subwords, config: Config, labels: int) -> None:
+        """With plain markers, the last four rows of the encoder's embeddings are theirs."""
+        super().__init__()
+        shape = encoder.shape
+        marker_ids = range(shape.vocabulary)[-len(MARKERS) :] if config.markers == "plain" else []
+        path = None if config.parser == "none" else config.path
+        self.marker = Marker(subwords, config.markers, marker_ids, path, shape.max_pieces)
+        self.encoder = encoder
+        self.sentence_layer = nn.Linear(shape.width, shape.width)
+        self.entity_layer = nn.Linear(shape.width, shape.width)
+        self.path_layer = nn.Linear(shape.width, shape.width) if path else None
+        self.classifier = nn.Linear((4 if path else 3) * shape.width, labels)
+        self.dropout = nn.Dropout(DROPOUT)
+
+    @classmethod
+    def create(cls, config: Config, train: Sequence[Example], labels: Sequence[str]) -> "RBert":
+        encoder, subwords = load_encoder(config.plm)
+        if config.markers == "plain":
+            fresh = config.recipe == "thesis" and not config.frozen_layers
+            signs = [] if fresh else subwords.split(MARKERS)
+            encoder.add_words(len(MARKERS), like=[pieces[-1] for pieces in signs])
+        encoder.gradient_checkpointing = config.gradient_checkpointing
+        return cls(encoder, subwords, config, len(labels))
+
+    @classmethod
+    def restore(
+        cls, config: Config, labels: int, description: dict[str, Any], folder: Path
+    ) -> "RBert":
+        shape = Architecture(**description)
+        subwords = folder_subwords(folder)
+        return cls(empty_encoder(shape), subwords, config, labels)
+
+    def describe(self, folder: Path) -> dict[str, Any]:
+        self.marker.subwords.vocabulary.save(folder)
+        return asdict(self.encoder.shape)
+
+    def encode(self, examples: Sequence[Example]) -> list[Marked]:
+        return self.marker.mark(examples)
+
+    def forward(self, inputs: Sequence[Marked]) -> Tensor:
+        """Encode each distinct sentence and path once, in one pass, and only the rows to read."""
+        sequences = _distinct_sequences(inputs)
+        packed = self.encoder.pack(sequences)
+        bags = self._bags(inputs, dict(zip(sequences, packed.starts, strict=True)))
+        rows, members = torch.tensor(list(chain.from_iterable(bags))).unique(return_inverse=True)
+        offsets = torch.tensor([0, *accumulate(map(len, bags[:-1]))])
+        device = packed.ids.device
+        states = self.encoder(packed, rows.to(device)).float()
+        means = F.embedding_bag(members.to(device), states, offsets.to(device), mode="mean")
+        return self._classify(means.unflatten(0, (len(inputs), -1)))
+
+    def collate(self, items: Sequence[tuple[Marked, int]]) -> tuple[Tensor, ...]:
+        """The arguments of `collated_loss`, which is `loss` in few shapes and with no host work."""
+        inputs, labels = zip(*items, strict=True)
+        sequences = _distinct_sequences(inputs)
+        grid, starts = FixedGrid.of(sequences, most=2 * len(inputs))
+        bags = self._bags(inputs, dict(zip(sequences, starts, strict=True)))
+        shares = np.zeros((len(bags), grid.ids.numel()), np.float32)
+        for row, bag in zip(shares, bags, strict=True):
+            row[bag] = 1 / len(bag)
+        return torch.tensor(labels), torch.from_numpy(shares), *grid
+
+    def collated_loss(self, labels: Tensor, shares: Tensor, *grid: Tensor) -> Tensor:
+        states = self.encoder(self.encoder.with_segments(FixedGrid(*grid).packed()))
+        with torch.autocast(states.device.type, enabled=False):
+            means = shares @ states.float()
+        return self.cross_entropy(self._classify(means.unflatten(0, (len(labels), -1))), labels)
+
+    def _bags(self, inputs: Sequence[Marked], start: dict[Pieces, int]) -> list[list[int]]:
+        """For each input: the sentence, e1, e2 and any path, each as rows of the pass."""
+        cls_last = self.marker.subwords.cls_last
+        bags = []
+        for x in inputs:
+            first = start[x.sentence]
+            bags.append([first + (len(x.sentence) - 1) * cls_last])
+            bags += ([first + at for at in bag] for bag in (x.e1, x.e2, x.pooled) if bag)
+            if x.path:
+                bags.append([start[x.path] + (len(x.path) - 1) * cls_last])
+        return bags
+
+    def _classify(self, means: Tensor) -> Tensor:
+        """[B, 3 or 4, H], the means of `_bags` -> [B, labels]."""
+
+        def project(layer: nn.Linear, states: Tensor) -> Tensor:
+            return layer(self.dropout(states).tanh()).flatten(1)
+
+        with torch.autocast(means.device.type, enabled=False):  # cheap, and logits need digits
+            pooled = self.marker.path == "pooled"
+            summaries = self.encoder.summarise(means[:, :1] if pooled else means[:, ::3])
+            vectors = [
+                project(self.sentence_layer, summaries[:, 0]),
+                project(self.entity_layer, means[:, 1:3]),
+            ]
+            if self.path_layer:
+                vectors.append(project(self.path_layer, (means if pooled else summaries)[:, -1]))
+            return self.classifier(self.dropout(torch.cat(vectors, 1)))
+
+    def start_training(self, schedule: Schedule) -> dict[str, float]:
+        encoder, self.smoothing = self.encoder, schedule.label_smoothing
+        encoder.freeze_lowest(schedule.frozen_layers)
+        top, names = len(encoder.layers), [name for name, _ in encoder.named_parameters()]
+        below_top = {name: max(0, top - encoder.depth_of(name)) for name in names}
+        return {f"encoder.{name}": schedule.layer_decay**steps for name, steps in below_top.items()}
+
+    def shared_passes(self, inputs: Sequence[Marked]) -> list[list[int]] | None:
+        if self.marker.markers != "none":
+            return None
+        by_sentence = defaultdict(list)
+        for index, x in enumerate(inputs):
+            by_sentence[x.sentence].append(index)
+        return list(by_sentence.values())
+
+    def batches(self, inputs: Sequence[Marked]) -> Iterator[list[int]]:
+        budget = BATCH_PIECES[self.classifier.weight.device.type]
+        batch: list[int] = []
+        pieces, previous = 0, None
+        keys = [(len(x.sentence), x.sentence) for x in inputs]
+        for index in sorted(range(len(inputs)), key=keys.__getitem__):
+            x = inputs[index]
+            cost = len(x.path) + (0 if x.sentence == previous else len(x.sentence))
+            if batch and cost and pieces + cost > budget:
+                yield batch
+                batch, pieces = [], 0
+            batch.append(index)
+            pieces, previous = pieces + cost, x.sentence
+        if batch:
+            yield batch
+
+    def freeze(self, runtime: Runtime) -> None:
+        freeze_layers(self, runtime)
+        super().freeze(runtime)
+
+
+def _distinct_sequences(inputs: Sequence[Marked]) -> list[Pieces]:
+    return list(dict.fromkeys(s for x in inputs for s in (x.sentence, x.path) if s))

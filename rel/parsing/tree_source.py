@@ -1,0 +1,162 @@
+"""Where examples get their trees: from a parser, from ready CoNLL-U, or from their own rows."""
+
+import logging
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from rel.config import PARSERS, runs_a_parser
+from rel.example import Example
+from rel.parsers.schemes import SCHEMES, detect_scheme
+from rel.parsers.tokeniser import word_spans
+from rel.parsers.tree import Tree
+from rel.parsing.collapsing import Collapsed, collapse
+from rel.parsing.ready import ReadyParses
+from rel.parsing.text_parser import TextParser, checked_scheme, in_scheme, load_parser
+from rel.weights.errors import UserError, located
+
+
+@dataclass(frozen=True)
+class ParserRecord:
+    """What a run folder remembers of its trees."""
+
+    name: str  # one of PARSERS, or none, given, ready or folder
+    description: str
+    identity: str | None = None
+    native_scheme: str | None = None
+    scheme: str | None = None  # after conversion
+
+
+class TreeSource:
+    """The meaning of `--parser` and `--scheme`."""
+
+    def __init__(
+        self,
+        name: str,
+        scheme: str | None = None,
+        lang: str = "en",
+        device: str = "auto",
+        precision: str = "auto",
+        collapse: bool | None = False,
+    ) -> None:
+        self.asked_scheme, self.collapse = scheme, collapse
+        self._trained: ParserRecord | None = None
+        self._needs_labels = False
+        self.parser: TextParser | None = None
+        self.ready: ReadyParses | None = None
+        if name == "none":
+            self.record = ParserRecord(name, name)
+        elif name == "given":  # its scheme shows with the first rows
+            self.record = ParserRecord(name, "given (heads in the data)")
+        elif runs_a_parser(name):
+            self.parser = load_parser(name, scheme, lang, device, precision)
+            native = self.parser.parser
+            kind = name if name in PARSERS else "folder"
+            self.record = ParserRecord(
+                kind, native.description, native.identity, native.scheme, self.parser.scheme
+            )
+        elif any(Path(name).glob("progress-*")) and not any(Path(name).glob("*.conllu")):
+            raise UserError(f"{name}: this parser has not finished; repeat its command to resume")
+        elif Path(name).exists():
+            self.ready = ReadyParses(Path(name))
+            self.record = ParserRecord("ready", "ready CoNLL-U", self.ready.identity)
+            self._settle_scheme(self.ready.trees())
+        else:
+            raise UserError(
+                f"--parser {name}: no such file or folder, and not one of "
+                f"none, given, {', '.join(PARSERS)}"
+            )
+        if collapse and name != "none" and not self.parser:
+            raise UserError(f"--collapse-entities needs a parser to run, which {name} is not")
+
+    def hold_to(self, trained: ParserRecord, needs_labels: bool) -> None:
+        """From now on, refuse trees unlike those that a model was trained on."""
+        self._trained, self._needs_labels = trained, needs_labels
+        if self.record.name == "none":
+            raise UserError(f"--parser none: the model reads paths, from {trained.description}")
+        if self.record.name != "given":
+            with located(f"--parser: {self.record.description}"):
+                _check_scheme(self.record.native_scheme, self.record.scheme, trained, needs_labels)
+        if (
+            self.parser
+            and self.record.name == trained.name
+            and self.record.identity != trained.identity
+        ):
+            logging.getLogger("rel").warning("The parser's weights are not those used in training.")
+
+    def attach(self, examples: Sequence[Example], cache: bool = False) -> list[Example]:
+        """The examples with this source's trees."""
+        if self.record.name == "none":
+            return [
+                replace(example, tree=None) if example.tree else example for example in examples
+            ]
+        if self.parser and self.collapse:
+            sentences = list(map(collapse, examples, _sentences(examples)))
+            trees = self.parser.parse([sentence.words for sentence in sentences], cache)
+            trees = list(map(Collapsed.restore, sentences, trees))
+        elif self.parser:
+            trees = self.parser.parse(_sentences(examples), cache)
+        elif self._trained and not self.ready:
+            trees = [self._checked_row(example, self._trained) for example in examples]
+        else:
+            trees = [self.ready.tree_of(e) if self.ready else _own_tree(e) for e in examples]
+            if trees and not self.record.scheme:
+                self._settle_scheme(trees)
+            trees = [in_scheme(t, self.record.native_scheme, self.record.scheme) for t in trees]
+        return [
+            example if example.tree is tree else replace(example, tree=tree)
+            for example, tree in zip(examples, trees, strict=True)
+        ]
+
+    def _settle_scheme(self, trees: list[Tree]) -> None:
+        native = detect_scheme(trees)
+        scheme = checked_scheme(native, self.asked_scheme, self.record.description)
+        self.record = replace(self.record, native_scheme=native, scheme=scheme)
+
+    def _checked_row(self, example: Example, trained: ParserRecord) -> Tree:
+        """A row's own tree, judged alone, so that its neighbours cannot vouch for it."""
+        tree, expected = _own_tree(example), "ud" if self.asked_scheme else trained.scheme
+        native = detect_scheme([tree], expected)
+        if "other" in (native, trained.scheme):  # in one row, a single odd label gives `other`
+            native = str(expected)
+        with located(example.where):
+            if native == "unlabelled" and self.asked_scheme not in (None, "ud"):
+                raise UserError(f"the row needs `deprels`, to be converted to {self.asked_scheme}")
+            scheme = (self.asked_scheme or native) if native == "ud" else native
+            _check_scheme(native, scheme, trained, self._needs_labels)
+        return in_scheme(tree, native, scheme)
+
+
+def _check_scheme(
+    native: str | None, scheme: str | None, trained: ParserRecord, needs_labels: bool
+) -> None:
+    schemes = {scheme, trained.scheme}
+    same_heads = "unlabelled" in schemes or schemes == {"sb", "clearnlp"}
+    if len(schemes) > 1 and (needs_labels or not same_heads):
+        target = "sb" if trained.scheme == "clearnlp" and not needs_labels else trained.scheme
+        advice = f"; add --scheme {target}" if native == "ud" and target in SCHEMES else ""
+        raise UserError(
+            f"the scheme is {scheme}, but the model was trained on {trained.scheme}{advice}"
+        )
+
+
+def _own_tree(example: Example) -> Tree:
+    if example.tree is None:
+        raise UserError(
+            f"{example.where}: the row has no `tokens` with `heads`; give them, or name a --parser"
+        )
+    return example.tree
+
+
+def _sentences(examples: Sequence[Example]) -> list[Sequence[str]]:
+    """Words that cross no entity boundary. The pairs of one row's sentence share theirs."""
+    boundaries: dict[tuple[str, str], set[int]] = defaultdict(set)
+    for e in examples:
+        if not e.tokens:
+            boundaries[e.where, e.text].update((e.e1.start, e.e1.end, e.e2.start, e.e2.end))
+    words = {
+        (where, text): [text[start:end] for start, end in word_spans(text, cuts)]
+        for (where, text), cuts in boundaries.items()
+    }
+    return [example.tokens or words[example.where, example.text] for example in examples]

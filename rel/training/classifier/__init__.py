@@ -1,0 +1,1 @@
+"""`train`: a data set in, a run folder out."""

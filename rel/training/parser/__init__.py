@@ -1,0 +1,1 @@
+"""`train-parser`: treebanks in, a parser folder out."""

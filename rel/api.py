@@ -12,13 +12,13 @@ import torch
 from rel.config import Config, PredictOptions
 from rel.data.datasets import Dataset, load_test
 from rel.data.labels import Answer
-from rel.data.rows import Row, parse_row
+from rel.data.rows import parse_row
 from rel.data.sources import NAMED_SETS
 from rel.data.splits import sentence_key
 from rel.data.streaming import CHUNK, chunked
 from rel.example import Example
 from rel.inference.output import Prediction, describe_answer
-from rel.inference.pair_finding import PairFinder
+from rel.inference.pair_finding import PairFinder, Row
 from rel.inference.saved_run import SavedRun
 from rel.models.answers import label_texts, score_answers
 from rel.options import from_keywords

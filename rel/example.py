@@ -1,7 +1,8 @@
-"""The one example type that every reader yields and every model takes."""
+"""The rows that every reader yields, and the one example type that every model takes."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import accumulate
 
 from rel.parsers.tree import Tree
 
@@ -13,6 +14,12 @@ class Entity:
     start: int
     end: int
     type: str | None = None
+
+
+class GappedTokens(list[str]):
+    """A row's tokens without its blank ones, which the row's offsets still count."""
+
+    places: Sequence[int]  # each token's index in the row
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,6 +36,17 @@ class Example:
     tree: Tree | None = None  # its words, in order, spell `text`
     offset: int = 0  # where the sentence starts in its row, in the row's own unit
     findable: bool | None = None  # for a passage's pair: would prediction, without gold, try it?
+    document: str | None = None  # splits keep a document's rows on one side
+
+    def row_span(self, entity: Entity) -> tuple[int, int]:
+        """An entity's offsets in the user's row, in the row's own unit."""
+        start, end = entity.start, entity.end
+        if self.tokens:
+            starts = [0, *accumulate(len(token) + 1 for token in self.tokens)]
+            start, end = starts.index(start), starts.index(end + 1)
+        if isinstance(self.tokens, GappedTokens):
+            start, end = self.tokens.places[start], self.tokens.places[end - 1] + 1
+        return self.offset + start, self.offset + end
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,3 +60,19 @@ class Passage:
     where: str = ""
     tokens: Sequence[str] | None = None
     tree: Tree | None = None
+    offset: int = 0  # where it starts in its record, in the row's own unit
+    document: str | None = None
+    symmetric: tuple[str, ...] = ()  # labels that the file declares so; each pair is listed once
+
+
+@dataclass(frozen=True, slots=True)
+class BadRow:
+    """A row that could not be read, in a file whose other rows can be."""
+
+    id: str
+    where: str
+    cause: str  # without the place
+    labels: tuple[str, ...] = ()  # its gold labels that could still be read, to count as missed
+
+
+Row = Example | Passage | BadRow

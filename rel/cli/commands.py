@@ -47,13 +47,15 @@ def predict(flags: Namespace) -> None:
     options = _settings(PredictOptions, flags)
     from rel.api import load
     from rel.data.files import read_rows
+    from rel.data.records import good_rows
     from rel.inference.output import write_csv, write_json_lines
     from rel.run_record import WEIGHTS
 
     if Path(flags.input, WEIGHTS).is_file():
         raise UserError(f"{flags.input}: this is a run folder; name the input after it")
     model = load(flags.model, flags.parser, flags.scheme, flags.device, flags.precision)
-    chunks = model.predict_chunks(_progress(read_rows(Path(flags.input)), flags.input), options)
+    rows = good_rows(read_rows(Path(flags.input), gold=False))
+    chunks = model.predict_chunks(_progress(rows, flags.input), options)
     if flags.format == "csv":
         write_csv(
             chunks, sys.stdout, model.record.labels.answerable if options.probabilities else []

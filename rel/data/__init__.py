@@ -1,1 +1,1 @@
-"""Reading relation data: one small reader a format, all yielding the same example type."""
+"""Relation data: rows from files or memory, and their pairs, splits and labels."""

@@ -10,7 +10,8 @@ from pathlib import Path
 from rel.data.direction import carries_direction, in_text_order
 from rel.data.fields import folded
 from rel.data.pairs import TypePairs, expand, listed_pairs, may_relate
-from rel.data.rows import Row, require_entities
+from rel.data.records import good_rows
+from rel.data.rows import require_entities
 from rel.data.sources import find_source
 from rel.data.splits import hold_out, shuffle_key
 from rel.example import Example, Passage
@@ -46,7 +47,7 @@ def load_dataset(
     if not 0 <= dev_fraction < 1:
         raise UserError(f"--dev-fraction must be at least 0 and under 1, not {dev_fraction}")
     source = find_source(data, data_dir)
-    rows = {split: list(read()) for split, read in source.splits.items()}
+    rows = {split: list(good_rows(read())) for split, read in source.splits.items()}
     labels = _checked_labels(chain(*rows.values()))
     directed = carries_direction(labels)
     train, dev, test = (_pairs(rows.get(split, []), directed) for split in ("train", "dev", "test"))
@@ -83,7 +84,7 @@ def load_test(
     read = source.splits.get("test") or source.splits.get("train")
     if read is None:
         raise UserError(f"{data}: the folder has no test file")
-    rows = list(read())
+    rows = list(good_rows(read()))
     labels = _checked_labels(rows)
     test = _pairs(rows, carries_direction(labels))
     with located(data):
@@ -116,7 +117,7 @@ def thinned(dataset: Dataset, ratio: float | None, split_seed: int) -> Dataset:
 def all_examples(data: str, *, data_dir: Path | None = None) -> Iterator[Example]:
     """Every row in input order. A passage gives its listed relations, or else all its pairs."""
     for read in find_source(data, data_dir).splits.values():
-        for row in read():
+        for row in good_rows(read()):
             if isinstance(row, Example):
                 yield row
             elif row.relations:
@@ -125,7 +126,7 @@ def all_examples(data: str, *, data_dir: Path | None = None) -> Iterator[Example
                 yield from expand(row, both_orders=True, type_pairs=None, negative=None)
 
 
-def _checked_labels(rows: Iterable[Row]) -> list[str]:
+def _checked_labels(rows: Iterable[Example | Passage]) -> list[str]:
     """Refuse rows with no label, and two labels that are surely one misspelt."""
     places: dict[str, str] = {}
     for row in rows:
@@ -149,7 +150,7 @@ def _checked_labels(rows: Iterable[Row]) -> list[str]:
     return sorted(places)
 
 
-def _pairs(rows: list[Row], directed: bool) -> list[Example]:
+def _pairs(rows: list[Example | Passage], directed: bool) -> list[Example]:
     """A split's examples. Unlisted pairs have no label until `_with_negatives` gives them one."""
     _check_ids(rows)
     examples: list[Example] = []
@@ -162,8 +163,8 @@ def _pairs(rows: list[Row], directed: bool) -> list[Example]:
     return examples
 
 
-def _check_ids(rows: Iterable[Row]) -> None:
-    seen: dict[str, Row] = {}
+def _check_ids(rows: Iterable[Example | Passage]) -> None:
+    seen: dict[str, Example | Passage] = {}
     for row in rows:
         if (first := seen.setdefault(row.id, row)) is not row:
             raise UserError(f"{row.where}: the id {row.id!r} is already used at {first.where}")

@@ -5,10 +5,11 @@ from collections.abc import Iterator
 from itertools import chain
 from pathlib import Path
 
-from rel.data import brat, jsonfiles, semeval2010, tables
-from rel.data.jsonfiles import Value
-from rel.data.rows import Row, parse_row
+from rel.data.formats import brat, jsonfiles, numbered_items, tables
+from rel.data.formats.jsonfiles import Value
+from rel.data.records import parse_records
 from rel.data.spans import TAG
+from rel.example import Row
 from rel.parsers.textfile import MAX_LINE_BYTES, display_name, numbered_lines
 from rel.weights.errors import UserError
 
@@ -20,11 +21,25 @@ _JSON_DOCUMENT = re.compile(r'\s*(\{\s*$|\[\s*($|[{"\]]))')
 _JSON_OBJECT = re.compile(r"""\s*\{\s*["'}]""")
 
 
-def read_rows(path: Path) -> Iterator[Row]:
-    """Stream a file's rows, with or without labels. `-` is standard input."""
-    if str(path) != "-" and (path.is_dir() or path.suffix.lower() == ".ann"):
-        return brat.read_passages(path)
-    return (parse_row(*value) for value in read_values(path))
+def read_rows(path: Path, gold: bool = True) -> Iterator[Row]:
+    """Stream a file's rows, without their labels and relations unless `gold`.
+
+    `-` is standard input. A fault in one row gives a BadRow; one of the whole file is raised.
+    """
+    if _is_brat(path):
+        return brat.read_passages(path, gold)
+    return parse_records(read_values(path), gold)
+
+
+def files_read(path: Path) -> list[Path]:
+    if _is_brat(path):
+        files = brat.annotation_files(path) if path.is_dir() else [path]
+        return [*files, *(file.with_suffix(".txt") for file in files)]
+    return [] if str(path) == "-" else [path]
+
+
+def _is_brat(path: Path) -> bool:
+    return str(path) != "-" and (path.is_dir() or path.suffix.lower() == ".ann")
 
 
 def read_values(path: Path) -> Iterator[Value]:
@@ -49,8 +64,8 @@ def read_values(path: Path) -> Iterator[Value]:
         yield from jsonfiles.document_values(lines, name)
     elif suffix in (".json", *_JSON_LINES_SUFFIXES) or _JSON_OBJECT.match(first):
         yield from jsonfiles.line_values(lines, name)
-    elif semeval2010.ITEM.fullmatch(first) and TAG.search(first):
-        yield from semeval2010.item_values(lines, name)
+    elif numbered_items.ITEM.fullmatch(first) and TAG.search(first):
+        yield from numbered_items.item_values(lines, name)
     elif tables.starts_table(first) or (TAG.search(first) and "\t" in first.strip()):
         yield from tables.table_values(lines, name, "\t")
     else:

@@ -3,28 +3,35 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from rel.data import tacred
 from rel.data.fields import as_integer, as_list, as_name, as_text, as_words, check_sentence, shown
+from rel.data.formats.tacred_records import tacred_row
 from rel.data.spans import TAG, Offsets, check_distinct, untag
 from rel.example import Entity, Example, Passage
 from rel.parsers.tree import Tree, check_heads
 from rel.weights.errors import UserError, located
 
-Row = Example | Passage
-
 # What OpenNRE and spreadsheets call our fields.
 _SYNONYMS = {"sentence": "text", "token": "tokens", "relation": "label", "h": "e1", "t": "e2"}
+_SYNONYMS |= dict.fromkeys(["doc_key", "docid", "doc_id", "document_id"], "document")
 
 
-def parse_row(row: object, where: str, default_id: str) -> Row:
+def parse_row(row: object, where: str, default_id: str) -> Example | Passage:
     """A string is a tagged text. A text with no tags or entities gives `entities=None`."""
     with located(where):
-        if isinstance(row, str):
-            row = {"text": row}
-        if not isinstance(row, Mapping):
-            raise UserError(f"a row must be an object or a tagged text, not {shown(row)}")
-        fields = _fields(tacred.as_row(row) if "subj_start" in row else row)
-        return _parse(fields, where, as_name(fields.get("id"), "the id") or default_id)
+        return build_row(row, where, default_id, gold=True)
+
+
+def build_row(row: object, where: str, default_id: str, gold: bool) -> Example | Passage:
+    """`parse_row`, whose errors leave out the place."""
+    if isinstance(row, str):
+        row = {"text": row}
+    if not isinstance(row, Mapping):
+        raise UserError(f"a row must be an object or a tagged text, not {shown(row)}")
+    fields = named_fields(tacred_row(row) if "subj_start" in row else row)
+    if not gold:
+        fields.pop("label", None)
+        fields.pop("relations", None)
+    return _parse(fields, where, as_name(fields.get("id"), "the id") or default_id)
 
 
 def require_entities(passage: Passage) -> Sequence[Entity]:
@@ -53,20 +60,21 @@ def _check_passage(entities: Sequence[Entity], relations: Sequence[tuple[int, in
                     raise UserError(
                         f"there is no entity {index}; the row has {len(entities)}, counted from 0"
                     )
-            check_distinct(entities[first], entities[second])
 
 
-def _fields(row: Mapping) -> dict[str, Any]:
+def named_fields(row: Mapping) -> dict[str, Any]:
     """The fields under our names, less the null ones. Our own name wins over a synonym."""
     given = {str(key).strip().lower(): value for key, value in row.items() if value is not None}
     return {_SYNONYMS[key]: given[key] for key in _SYNONYMS if key in given} | given
 
 
-def _parse(row: dict[str, Any], where: str, row_id: str) -> Row:
+def _parse(row: dict[str, Any], where: str, row_id: str) -> Example | Passage:
     text, tokens = _text_and_tokens(row)
     tree = _tree(row, tokens) if "heads" in row else None
     label = as_name(row.get("label"), "the label")
     offsets = Offsets(text, tokens)
+    document = row.get("document")
+    document = str(document).strip() or None if isinstance(document, str | int | float) else None
     has_pair = "e1" in row or "e2" in row
 
     if "entities" in row:
@@ -78,7 +86,7 @@ def _parse(row: dict[str, Any], where: str, row_id: str) -> Row:
         ]
         relations = _relations(row["relations"]) if "relations" in row else None
         _check_passage(entities, relations or ())
-        return Passage(row_id, text, entities, relations, where, tokens, tree)
+        return Passage(row_id, text, entities, relations, where, tokens, tree, document=document)
     if row.get("relations"):
         raise UserError("`relations` needs `entities`")
 
@@ -87,10 +95,10 @@ def _parse(row: dict[str, Any], where: str, row_id: str) -> Row:
     elif tokens is None and TAG.search(text):
         text, e1, e2 = untag(text)
     else:
-        return Passage(row_id, text, None, None, where, tokens, tree)
+        return Passage(row_id, text, None, None, where, tokens, tree, document=document)
     check_distinct(e1, e2)
     check_sentence(text, tokens)
-    return Example(row_id, text, e1, e2, label, where, tokens, tree)
+    return Example(row_id, text, e1, e2, label, where, tokens, tree, document=document)
 
 
 def _text_and_tokens(row: dict[str, Any]) -> tuple[str, list[str] | None]:
@@ -114,7 +122,7 @@ def _entity(value: object, name: str, offsets: Offsets) -> Entity:
         raise UserError(f"{name} is missing")
     if not isinstance(value, Mapping):
         raise UserError(f"{name} must be an object with `start` and `end`, not {shown(value)}")
-    entity = _fields(value)
+    entity = named_fields(value)
     start, end, spelling = entity.get("start"), entity.get("end"), entity.get("text")
     if "pos" in entity and start is None:  # OpenNRE
         position = as_list(entity["pos"], f"`pos` of {name}")
@@ -134,7 +142,7 @@ def _relations(value: object) -> list[tuple[int, int, str]]:
     relations = []
     for number, relation in enumerate(as_list(value, "`relations`")):
         with located(f"relation {number}"):
-            fields = _fields(relation) if isinstance(relation, Mapping) else {}
+            fields = named_fields(relation) if isinstance(relation, Mapping) else {}
             label = as_name(fields.get("label"), "the label")
             if label is None:
                 raise UserError(f"it needs `e1`, `e2` and `label`, but is {shown(relation)}")

@@ -3,7 +3,6 @@
 import csv
 import json
 from collections.abc import Iterable, Sequence
-from itertools import accumulate
 from typing import Any, NotRequired, TextIO, TypedDict
 
 from rel.data.labels import Answer
@@ -51,13 +50,9 @@ def describe_answer(example: Example, answer: Answer, probabilities: bool) -> Pr
 
 
 def _mention(example: Example, entity: Entity) -> Mention:
-    """Offsets into the user's row, in the row's own unit."""
-    start, end = entity.start, entity.end
-    if example.tokens:
-        starts = [0, *accumulate(len(token) + 1 for token in example.tokens)]
-        start, end = starts.index(start), starts.index(end + 1)
+    start, end = example.row_span(entity)
     text = example.text[entity.start : entity.end]
-    mention = Mention(start=example.offset + start, end=example.offset + end, text=text)
+    mention = Mention(start=start, end=end, text=text)
     if entity.type:
         mention["type"] = entity.type
     return mention

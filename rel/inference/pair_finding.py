@@ -8,7 +8,6 @@ from pathlib import Path
 from rel.data.fields import check_sentence
 from rel.data.labels import Labels
 from rel.data.pairs import expand
-from rel.data.rows import Row
 from rel.data.streaming import chunked
 from rel.data.terms import read_terms
 from rel.example import Entity, Example, Passage
@@ -20,6 +19,7 @@ from rel.paths import word_ends
 from rel.runtime import Runtime
 from rel.weights.errors import UserError, located
 
+Row = Example | Passage
 NOUN_PHRASES = "noun-phrases"
 
 

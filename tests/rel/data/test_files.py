@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from rel.data.files import read_rows
+from rel.data.records import good_rows
 from rel.example import Entity
 from rel.parsers.textfile import MAX_LINE_BYTES
 from rel.weights.errors import UserError
@@ -41,7 +42,7 @@ def read(tmp_path):
     def read(name, content):
         path = tmp_path / name
         path.write_bytes(content if isinstance(content, bytes) else content.encode())
-        return list(read_rows(path))
+        return list(good_rows(read_rows(path)))
 
     return read
 
@@ -162,7 +163,6 @@ def test_brat_counts_carriage_returns_and_spans_fragments(read, tmp_path):
     [
         (b"Hi.\nBees make good raw honey.", ANNOTATIONS, "ann:2: T1 covers 'ees '"),
         (b"Bees", "T1\tA 0 4\tBees\nR1\tx Arg1:T1 Arg2:T9", "ann:2: 'T9' is not an entity"),
-        (b"Bees", "T1\tA 0 4\tBees\nR1\tx Arg1:T1 Arg2:T1", "ann:2: .*the same span"),
         (b"Bees", "T1\tA 0 4\tBees\nT1\tB 0 4\tBees", "ann:2: T1 is defined twice"),
         (b"Bees", "T1\tA 0\tBees", "ann:1: not a brat annotation"),
         (b"Caf\xe9", "", "txt: the encoding is not UTF-8"),

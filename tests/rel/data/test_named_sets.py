@@ -4,12 +4,21 @@ import re
 import socket
 import threading
 from collections import Counter
+from dataclasses import replace
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 
-from rel.data import download, pins
 from rel.data.datasets import load_dataset
+from rel.data.sets import (
+    conll04,
+    crossre,
+    download,
+    kbp37,
+    scierc,
+    semeval2010_task8,
+    semeval2018_task7,
+)
 from rel.weights.errors import UserError
 from rel.weights.storage import file_hash
 
@@ -46,8 +55,8 @@ def requests(offline, monkeypatch):
 
 
 def test_a_named_set_is_downloaded_once(requests, tmp_path, monkeypatch):
-    files = [download.Pinned(f.origin, hashlib.sha256(ITEMS).hexdigest()) for f in pins.SEMEVAL2010]
-    monkeypatch.setattr(pins, "SEMEVAL2010", files)
+    files = [replace(f, sha256=hashlib.sha256(ITEMS).hexdigest()) for f in semeval2010_task8.FILES]
+    monkeypatch.setattr(semeval2010_task8, "FILES", files)
     monkeypatch.setenv("REL_DATA", str(tmp_path))
     for _ in range(2):
         assert len(load_dataset("semeval").test) == 2
@@ -64,15 +73,18 @@ def test_a_download_with_another_hash_is_not_kept(requests, tmp_path):
 def test_offline_the_message_says_what_to_put_where(tmp_path):
     with pytest.raises(UserError, match="could not be downloaded") as caught:
         load_dataset("semeval", data_dir=tmp_path)
-    for needed in [tmp_path / "semeval2010", *(file.url for file in pins.SEMEVAL2010)]:
+    for needed in [tmp_path / "semeval2010", *(file.url for file in semeval2010_task8.FILES)]:
         assert str(needed) in str(caught.value)
 
 
 def test_the_pins_are_those_of_the_published_files(data_dir):
     for name, files in [
-        ("semeval2010", pins.SEMEVAL2010),
-        ("semeval2018", pins.SEMEVAL2018 + pins.SEMEVAL2018_KEYS),
-        ("crossre", pins.CROSSRE),
+        ("semeval2010", semeval2010_task8.FILES),
+        ("semeval2018", semeval2018_task7.FILES),
+        ("crossre", crossre.FILES),
+        ("conll04", conll04.FILES),
+        ("scierc", scierc.FILES),
+        ("kbp37", kbp37.FILES),
     ]:
         assert [file_hash(data_dir / name / f.name) for f in files] == [f.sha256 for f in files]
 

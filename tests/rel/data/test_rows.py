@@ -164,7 +164,6 @@ def test_a_bare_text_has_its_entities_yet_to_be_found():
         (3, "a row must be an object"),
         (storm(label="causes"), "takes `relations`"),
         (storm(relations=[{"e1": 0, "e2": 2, "label": "x"}]), "there is no entity 2"),
-        (storm(relations=[{"e1": 0, "e2": 0, "label": "x"}]), "the same span"),
         (storm(relations=[{"e1": 0, "e2": 1}]), "needs `e1`, `e2` and `label`"),
         (storm(entities=[span(4, 9)] * 2), "the same span and type"),
         ({"text": STORM, "relations": [{"e1": 0}]}, "`relations` needs `entities`"),

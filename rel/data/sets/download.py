@@ -17,25 +17,27 @@ _MAX_BYTES = 50_000_000  # far above the largest pinned file
 class Pinned:
     origin: str  # repository/commit/path
     sha256: str
-
-    @property
-    def name(self) -> str:
-        return self.origin.rpartition("/")[2]
+    name: str  # in the set's folder
 
     @property
     def url(self) -> str:
         return f"{HOST}/{self.origin}"
 
 
-def ensure_files(folder: Path, files: Sequence[Pinned]) -> None:
-    """Download those of `files` that `folder` lacks. Files already there are used as they are."""
+def pinned(base: str, hashes: dict[str, str]) -> list[Pinned]:
+    """Files by their paths under `base`. Each keeps its published name."""
+    return [Pinned(f"{base}/{path}", sha256, Path(path).name) for path, sha256 in hashes.items()]
+
+
+def ensure_files(folder: Path, files: Sequence[Pinned]) -> tuple[Path, ...]:
+    """The files' paths, after downloading those that `folder` lacks."""
     missing = [file for file in files if not (folder / file.name).is_file()]
     for index, file in enumerate(missing):
         logging.getLogger("rel").info("Downloading %s to %s", file.name, folder)
         try:
             content = _fetch(file.url)
         except OSError as error:
-            addresses = "".join(f"\n  {file.url}" for file in missing[index:])
+            addresses = "".join(f"\n  {file.name}: {file.url}" for file in missing[index:])
             raise UserError(
                 f"{file.name} could not be downloaded ({getattr(error, 'reason', error)}). Put "
                 f"these files in {folder}, or name another place with --data-dir:{addresses}"
@@ -47,6 +49,7 @@ def ensure_files(folder: Path, files: Sequence[Pinned]) -> None:
                     f"{file.url}: the download's sha256 is {found}, not {file.sha256}; "
                     "it was not kept"
                 )
+    return tuple(folder / file.name for file in files)
 
 
 def _fetch(url: str) -> bytes:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from rel.data.fields import as_name, as_text, shown
-from rel.data.spans import Offsets, check_distinct
+from rel.data.spans import Offsets
 from rel.example import Entity, Passage
 from rel.parsers.textfile import MAX_LINE_BYTES, numbered_lines
 from rel.weights.errors import UserError, located
@@ -20,19 +20,19 @@ def annotation_files(folder: Path) -> list[Path]:
     return sorted(path for path in folder.rglob("[!.]*.ann") if path.is_file())
 
 
-def read_passages(path: Path) -> Iterator[Passage]:
+def read_passages(path: Path, gold: bool) -> Iterator[Passage]:
     """One passage for an `.ann` file, or for each one under a folder."""
     if not path.is_dir():
-        yield _read_document(path, path.stem)
+        yield _read_document(path, path.stem, gold)
         return
     files = annotation_files(path)
     if not files:
         raise UserError(f"{path}: expected a file, or a folder of brat's .ann files")
     for file in files:
-        yield _read_document(file, file.relative_to(path).with_suffix("").as_posix())
+        yield _read_document(file, file.relative_to(path).with_suffix("").as_posix(), gold)
 
 
-def _read_document(path: Path, document_id: str) -> Passage:
+def _read_document(path: Path, document_id: str, gold: bool) -> Passage:
     lines = [(f"{path}:{n}", line.lstrip()) for n, line in numbered_lines(path) if line.strip()]
     text = _read_text(path.with_suffix(".txt"))
     entities: dict[Entity, int] = {}  # one marked twice is kept once
@@ -49,7 +49,7 @@ def _read_document(path: Path, document_id: str) -> Passage:
 
     relations = []
     for where, line in lines:
-        if found := _RELATION.fullmatch(line):
+        if gold and (found := _RELATION.fullmatch(line)):
             label, role1, first, role2, second = found.groups()
             if (role1.lower(), role2.lower()) == ("arg2", "arg1"):
                 first, second = second, first
@@ -57,12 +57,18 @@ def _read_document(path: Path, document_id: str) -> Passage:
                 for argument in first, second:
                     if argument not in named:
                         raise UserError(f"{shown(argument)} is not an entity of this file")
-                check_distinct(named[first], named[second])
                 label = as_text(label, "the label")
             relations.append((entities[named[first]], entities[named[second]], label))
     with located(path):
         document_id = as_name(document_id, "the id") or document_id
-    return Passage(document_id, text, list(entities), relations, str(path))
+    return Passage(
+        document_id,
+        text,
+        list(entities),
+        relations if gold else None,
+        str(path),
+        document=document_id,
+    )
 
 
 def _entity(text: str, name: str, kind: str, positions: str, spelling: str) -> Entity:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from rel.data.fields import shown
-from rel.data.jsonfiles import Lines, Value
+from rel.data.formats.jsonfiles import Lines, Value
 from rel.data.spans import TAG
 from rel.weights.errors import UserError
 

@@ -6,9 +6,10 @@ from collections.abc import Iterator
 from contextlib import suppress
 from itertools import chain
 
-from rel.data.jsonfiles import Lines, Value
+from rel.data.formats.jsonfiles import Lines, Value
 from rel.data.rows import field_name
 from rel.data.spans import TAG
+from rel.example import BadRow
 from rel.weights.errors import UserError
 
 _SEPARATORS = "\t,;|"
@@ -58,10 +59,10 @@ def _rows(lines: Lines, name: str, first: int, separator: str, names: list[str])
                 if separator == "\t"
                 else f"put a cell that holds {separator!r} in double quotes"
             )
-            raise UserError(
-                f"{name}:{number}: the row has {len(cells)} cell(s) for {width} column(s); {advice}"
-            )
-        yield row, f"{name}:{number}", str(number)
+            cause = f"the row has {len(cells)} cell(s) for {width} column(s); {advice}"
+            yield BadRow(str(number), f"{name}:{number}", cause)
+        else:
+            yield row, f"{name}:{number}", str(number)
 
 
 def _records(lines: Lines, name: str, separator: str) -> Iterator[tuple[int, list[str]]]:

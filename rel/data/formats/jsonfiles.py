@@ -5,12 +5,13 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import Any
 
+from rel.example import BadRow
 from rel.weights.errors import UserError
 
 MAX_DOCUMENT_BYTES = 1_000_000_000  # TACRED's training file is one line of 130 MB
 
 Lines = Iterable[tuple[int, str]]
-Value = tuple[Any, str, str]  # the value, its place, and an id should it have none
+Value = tuple[Any, str, str] | BadRow  # a record, its place, and an id should it have none
 
 _SPACE = re.compile(r"\s*")
 
@@ -29,11 +30,11 @@ def _unique_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 _DECODER = json.JSONDecoder(object_pairs_hook=_unique_keys)
 
 
-def _refusal(where: str, error: Exception) -> UserError:
+def _cause(error: Exception) -> str:
     cause = "it nests too deeply" if isinstance(error, RecursionError) else str(error)
     if isinstance(error, json.JSONDecodeError):
         cause = f"{error.msg.removesuffix(' at')} at column {error.colno}"
-    return UserError(f"{where}: not valid JSON: {cause}")
+    return f"not valid JSON: {cause}"
 
 
 def line_values(lines: Lines, name: str) -> Iterator[Value]:
@@ -42,8 +43,9 @@ def line_values(lines: Lines, name: str) -> Iterator[Value]:
             try:
                 value = _DECODER.decode(line)
             except (ValueError, RecursionError) as error:
-                raise _refusal(f"{name}:{number}", error) from None
-            yield value, f"{name}:{number}", str(number)
+                yield BadRow(str(number), f"{name}:{number}", _cause(error))
+            else:
+                yield value, f"{name}:{number}", str(number)
 
 
 def document_values(lines: Lines, name: str) -> Iterator[Value]:
@@ -70,9 +72,9 @@ def document_values(lines: Lines, name: str) -> Iterator[Value]:
         if in_array and skip_space(position + 1) < len(text):
             raise json.JSONDecodeError("Extra data", text, skip_space(position + 1))
     except json.JSONDecodeError as error:
-        raise _refusal(f"{name}:{first_line + error.lineno - 1}", error) from None
+        raise UserError(f"{name}:{first_line + error.lineno - 1}: {_cause(error)}") from None
     except (ValueError, RecursionError) as error:
-        raise _refusal(f"{name}:{line}", error) from None
+        raise UserError(f"{name}:{line}: {_cause(error)}") from None
 
 
 def _joined(lines: Lines, name: str) -> tuple[int, str]:

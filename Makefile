@@ -3,7 +3,7 @@ BIN := .venv/bin
 READY := .venv/ready
 REL := $(BIN)/python run.py
 
-.PHONY: run test test-slow bench reproduce-tables results parsers
+.PHONY: run test test-slow test-wheel bench reproduce-tables results parsers
 
 # Train on the sample, print its score, and predict a few of its test sentences.
 run: $(READY)
@@ -19,6 +19,10 @@ test: $(READY)
 # The long oracles and the real downloads.
 test-slow: $(READY)
 	$(BIN)/python -m pytest -m slow
+
+# The package as a user gets it: in a new environment, where only torch is pinned.
+test-wheel:
+	PYTHON=$(PYTHON) .ci/wheel
 
 # SUITES narrows it, as in `make bench SUITES="training cnn"`.
 bench: $(READY)

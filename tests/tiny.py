@@ -11,9 +11,9 @@ from pathlib import Path
 import sentencepiece
 import torch
 import transformers
-from tokenizers import BertWordPieceTokenizer
 
 import rel.data
+from rel.weights.word_list import wordpiece_json
 
 SAMPLE = Path(rel.data.__file__).with_name("sample")
 VERBS = {"causes": ["causes", "brings"], "part of": ["is in", "sits in"], "Other": ["and", "or"]}
@@ -42,7 +42,6 @@ def save_bert(folder, kind="BertForPreTraining", scale=0.02, **settings):
     pieces = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", *string.punctuation, "←", "→", *letters]
     pieces += [*(f"##{letter}" for letter in letters), *NOUNS, "causes", "brings", "sits"]
     pieces = list(dict.fromkeys(pieces + [word for word, _ in common]))[:600]
-    tokenizer = BertWordPieceTokenizer({piece: number for number, piece in enumerate(pieces)})
     torch.manual_seed(0)
     model_type = getattr(transformers, kind)
     sizes = {
@@ -54,7 +53,7 @@ def save_bert(folder, kind="BertForPreTraining", scale=0.02, **settings):
     config = model_type.config_class(vocab_size=600, initializer_range=scale, **sizes | settings)
     model = model_type(config)
     (randomised(model) if scale > 0.1 else model.eval()).save_pretrained(folder)
-    tokenizer.save(str(folder / "tokenizer.json"))
+    (folder / "tokenizer.json").write_bytes(wordpiece_json(pieces, {}))
     return model
 
 

@@ -19,6 +19,7 @@ from rel.weights.storage import (
     write_json,
     write_tensors,
 )
+from rel.weights.word_list import is_cased, wordpiece_json
 
 FORMAT = 1
 DESCRIPTION = "encoder.json"
@@ -97,13 +98,9 @@ def load_vocabulary(plm: str, family: str) -> Vocabulary:
     if path.name != "vocab.txt":
         return Vocabulary(path.name, path.read_bytes())
 
-    from tokenizers import BertWordPieceTokenizer
-
-    # A word list does not say whether it is cased, but a cased one has capitalised words.
-    words = path.read_text(encoding="utf-8").split("\n")
-    cased = sum(word[:1].isupper() for word in words) > len(words) / 100
-    tokenizer = BertWordPieceTokenizer(str(path), lowercase=not cased)
-    return Vocabulary("tokenizer.json", tokenizer.to_str().encode())
+    pieces = path.read_text(encoding="utf-8").removesuffix("\n").split("\n")
+    config = {"do_lower_case": not is_cased(pieces)}
+    return Vocabulary("tokenizer.json", wordpiece_json(pieces, config))
 
 
 def _is_converted(plm: str) -> bool:

@@ -4,6 +4,7 @@ import re
 import unicodedata
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
+from functools import partial
 from itertools import chain
 
 from rel.weights.checkpoint import Vocabulary
@@ -11,6 +12,8 @@ from rel.weights.errors import UserError
 
 WORD = re.compile(r"\s?\S+")  # with the space before it, on which RoBERTa's pieces depend
 WORD_START = "▁"  # SentencePiece's sign for that space
+# Unicode 8's, as tokenizers had it before 1.0, so that a model's pieces do not depend on a version.
+BERT_PUNCTUATION = r"[[:punct:][\p{P}&&\p{Age=8.0}]\u166d\U000111c9]"
 
 
 class Subwords(ABC):
@@ -64,19 +67,31 @@ class JsonSubwords(Subwords):
     """WordPiece, byte-level BPE or unigram, as a `tokenizer.json` describes it."""
 
     def __init__(self, vocabulary: Vocabulary) -> None:
-        from tokenizers import Tokenizer
+        from tokenizers import Regex, Tokenizer, pre_tokenizers
 
-        self._tokenizer = Tokenizer.from_buffer(vocabulary.content)
-        self._tokenizer.no_truncation()
-        self._tokenizer.no_padding()
-        self._tokenizer.encode_special_tokens = True  # that is, as ordinary text
+        # `encode_special_tokens` means as ordinary text.
+        if hasattr(Tokenizer, "compile"):
+            described = Tokenizer.from_str(vocabulary.content.decode())
+            described.padding = described.truncation = None
+            if isinstance(described.pre_tokenizer, pre_tokenizers.BertPreTokenizer):
+                marks = pre_tokenizers.Split(Regex(BERT_PUNCTUATION), "isolated")
+                spaces = pre_tokenizers.WhitespaceSplit()
+                described.pre_tokenizer = pre_tokenizers.Sequence([spaces, marks])
+            self._tokenizer = described.compile()
+            self._encode_batch = partial(self._tokenizer.encode_batch, encode_special_tokens=True)
+        else:  # before 1.0, which is what transformers asks for
+            self._tokenizer = Tokenizer.from_buffer(vocabulary.content)
+            self._tokenizer.no_truncation()
+            self._tokenizer.no_padding()
+            self._tokenizer.encode_special_tokens = True
+            self._encode_batch = self._tokenizer.encode_batch_fast
         super().__init__(vocabulary)
 
     def _id(self, piece: str) -> int | None:
         return self._tokenizer.token_to_id(piece)
 
     def _encode(self, words: list[str]) -> list[list[int]]:
-        return [e.ids for e in self._tokenizer.encode_batch_fast(words, add_special_tokens=False)]
+        return [e.ids for e in self._encode_batch(words, add_special_tokens=False)]
 
 
 class XLNetSubwords(Subwords):

@@ -1,11 +1,7 @@
 """The manual's code runs, its commands parse, and its links lead somewhere."""
 
-import json
-import os
 import re
 import shlex
-import subprocess
-import sys
 from pathlib import Path
 
 import pytest
@@ -38,41 +34,3 @@ def test_commands_parse_and_links_exist(page):
             assert callable(parse_arguments(shlex.split(line)).run)
     for target in re.findall(r"\]\((?!http|#)([^)#]+)", page.read_text(encoding="utf-8")):
         assert (page.parent / target).exists(), target
-
-
-@pytest.mark.slow
-@pytest.mark.parametrize("source", ["wheel", "git"])
-def test_installed_outside_the_checkout_it_trains_and_predicts(tmp_path, source):
-    def run(*arguments, **options):
-        return subprocess.run(
-            arguments, cwd=tmp_path, check=True, text=True, stdout=subprocess.PIPE, **options
-        ).stdout
-
-    pip, package = (sys.executable, "-m", "pip", "--quiet"), f"git+{ROOT.as_uri()}"
-    if source == "wheel":
-        run(*pip, "wheel", "--no-deps", package)
-        (package,) = tmp_path.glob("rel_sdp-*.whl")
-    run(*pip, "install", "--no-deps", "--target", "site", package)
-    command, environment = (
-        tmp_path / "site/bin/rel",
-        os.environ | {"PYTHONPATH": str(tmp_path / "site")},
-    )
-    run(
-        command,
-        *[
-            "--data",
-            "sample",
-            "--parser",
-            "lal",
-            "--plm",
-            "minilm",
-            "--epochs",
-            "4",
-            "--out",
-            "run",
-        ],
-        env=environment,
-    )
-    text = "The <e1>storm</e1> caused a <e2>flood</e2>.\n"
-    answer = json.loads(run(command, "predict", "run", "-", input=text, env=environment))
-    assert (answer["label"], answer["path"]) == ("causes", "storm caused flood")

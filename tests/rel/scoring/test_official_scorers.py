@@ -2,12 +2,15 @@
 
 import json
 import re
+from pathlib import Path
 
 import pytest
 
 from rel.scoring import format_answers, format_scores, score, score_files
 from rel.scoring.semeval2010 import LABELS
 from rel.weights.errors import UserError
+
+CASES = Path(__file__).with_name("cases")
 
 
 def assert_printed(actual, expected, places, where):
@@ -22,8 +25,8 @@ def assert_printed(actual, expected, places, where):
 
 
 @pytest.mark.parametrize("metric", ["semeval2010", "semeval2018", "tacred"])
-def test_recorded_cases_in_memory_and_through_files(metric, data_dir, tmp_path):
-    lines = (data_dir / "scorer_cases" / f"{metric}.jsonl").read_text().splitlines()
+def test_recorded_cases_in_memory_and_through_files(metric, tmp_path):
+    lines = (CASES / f"{metric}.jsonl").read_text().splitlines()
     assert len(lines) == 60
     for case in map(json.loads, lines):
         if "error" in case["expected"]:

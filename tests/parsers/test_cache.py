@@ -1,11 +1,13 @@
 import multiprocessing
+import os
+import sqlite3
+from pathlib import Path
 
 import pytest
 
 from rel.parsers import cache
 from rel.parsers.cache import parse_cached
 from rel.parsers.tree import Tree
-from rel.weights.errors import UserError
 from rel.weights.storage import cache_folder
 
 SENTENCES = [[f"w{number}", "é"] for number in range(10)]
@@ -67,9 +69,94 @@ def test_processes_share_the_cache(monkeypatch):
         ]
 
 
-def test_a_damaged_cache_is_named():
-    parse_cached(Recording(), SENTENCES, "")
+@pytest.fixture
+def path():
+    """Of a cache that holds the first four sentences."""
+    parse_cached(Recording(), SENTENCES[:4], "")
     (path,) = cache_folder().iterdir()
-    path.write_bytes(b"damaged" * 100)
-    with pytest.raises(UserError, match=f"{path.name}: .*delete it"):
-        parse_cached(Recording(), SENTENCES, "")
+    return path
+
+
+def parsed_anew():
+    parser = Recording()
+    assert parse_cached(parser, SENTENCES, "") == [*map(chain, SENTENCES)]
+    return sorted(parser.seen)
+
+
+def warnings(caplog):
+    return [record.getMessage() for record in caplog.records if record.levelname == "WARNING"]
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [
+        lambda content: b"damaged" * 100,
+        lambda content: content[:5000],
+        lambda content: content[:4096] + bytes(len(content) - 4096),
+        lambda content: content.replace(b'"w2"', b'"w2 '),
+        lambda content: content.replace(b'"w2"', b'"\xff2"'),
+        lambda content: content.replace(b'"w2"', b'"x2"'),
+        lambda content: content.replace(b"[0, 1]", b"[0, 9]"),
+    ],
+)
+def test_a_damaged_cache_is_rebuilt(path, damage, caplog):
+    path.write_bytes(damage(path.read_bytes()))
+    assert parsed_anew() == SENTENCES
+    assert parsed_anew() == []
+    (line,) = warnings(caplog)
+    assert "was damaged" in line
+
+
+def test_a_read_only_cache_gives_what_it_has(path, caplog, monkeypatch):
+    connect = sqlite3.connect  # a file's rights would not bind the superuser
+    monkeypatch.setattr(sqlite3, "connect", lambda p, **_: connect(f"file:{p}?mode=ro", uri=True))
+    monkeypatch.setattr(cache, "CHUNK", 2)
+    assert parsed_anew() == parsed_anew() == SENTENCES[4:]
+    (line,) = warnings(caplog)
+    assert "readonly" in line
+
+
+def test_a_locked_cache_is_not_taken_for_a_damaged_one(path, caplog, monkeypatch):
+    monkeypatch.setattr(cache, "WAIT_SECONDS", 0)
+    other = sqlite3.connect(path)
+    other.execute("BEGIN EXCLUSIVE")
+    assert parsed_anew() == SENTENCES
+    other.close()
+    assert parsed_anew() == SENTENCES[4:]
+    (line,) = warnings(caplog)
+    assert "locked" in line
+
+
+def test_a_folder_that_cannot_be_made_stops_nothing(caplog):
+    cache_folder().touch()
+    assert parsed_anew() == SENTENCES
+    assert len(warnings(caplog)) == 1
+
+
+def test_only_the_owner_can_read_the_cache_and_its_journal():
+    before = os.umask(0)
+    try:
+        with cache._database(cache_folder() / "new.sqlite") as database:
+            database.execute("INSERT INTO parses VALUES (1, 2)")
+            assert [file.stat().st_mode & 0o777 for file in cache_folder().iterdir()] == [0o600] * 2
+    finally:
+        os.umask(before)
+
+
+def test_wider_rights_are_taken_away_even_if_nothing_is_new(path):
+    (journal := Path(f"{path}-journal")).touch()
+    path.chmod(0o644)
+    journal.chmod(0o644)
+    parse_cached(Recording(dies_after=0), SENTENCES[:4], "")
+    assert {file.stat().st_mode & 0o777 for file in cache_folder().iterdir()} == {0o600}
+
+
+def test_no_text_is_added_to_a_file_that_cannot_be_made_private(path, caplog, monkeypatch):
+    def refuse(*_):
+        raise PermissionError
+
+    path.chmod(0o666)
+    monkeypatch.setattr(Path, "chmod", refuse)
+    assert parsed_anew() == parsed_anew() == SENTENCES[4:]
+    (line,) = warnings(caplog)
+    assert "others can read it" in line

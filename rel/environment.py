@@ -7,12 +7,12 @@ import tokenizers
 import torch
 
 from rel import __version__
-from rel.runtime import Runtime
+from rel.runtime import Runtime, cpu_capabilities
 
 
 def describe_environment(runtime: Runtime) -> dict[str, Any]:
     hardware = {
-        "cpu": torch.cpu.get_capabilities().get("cpu_name", platform.machine()),
+        "cpu": cpu_capabilities().get("cpu_name", platform.machine()),
         "threads": torch.get_num_threads(),
         "gpu": torch.cuda.get_device_name() if runtime.device.type == "cuda" else None,
         "processes": runtime.processes,

@@ -1,7 +1,7 @@
 """Where and at what precision the work runs, and how the processes of `torchrun` share it."""
 
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from datetime import timedelta
@@ -33,8 +33,8 @@ class Runtime:
         precision = _native_precision(chosen) if precision == "auto" else precision
         if precision not in PRECISIONS:
             raise UserError(f"--precision {precision}: choose from {', '.join(PRECISIONS)}")
-        if precision == "int8" and not (chosen.type == "cpu" and _cpu_has("avx512_vnni")):
-            raise UserError("--precision int8 needs --device cpu, on a CPU with AVX-512 VNNI")
+        if precision == "int8" and chosen.type != "cpu":
+            raise UserError("--precision int8 needs --device cpu")
         if distributed.is_available() and distributed.is_initialized():
             return cls(chosen, precision, distributed.get_rank(), distributed.get_world_size())
         return cls(chosen, precision)
@@ -118,9 +118,15 @@ def _native_precision(device: torch.device) -> str:
     if device.type == "cuda":
         return "bf16" if torch.cuda.is_bf16_supported(including_emulation=False) else "fp16"
     # Emulated bf16 is slower than fp32. oneDNN's own answer obeys ONEDNN_MAX_CPU_ISA.
-    native = _cpu_has("avx512_bf16") and torch.ops.mkldnn._is_mkldnn_bf16_supported()
+    try:
+        native = (
+            cpu_capabilities().get("avx512_bf16") and torch.ops.mkldnn._is_mkldnn_bf16_supported()
+        )
+    except (AttributeError, RuntimeError):  # the operator is private
+        native = False
     return "bf16" if native else "fp32"
 
 
-def _cpu_has(instructions: str) -> bool:
-    return bool(torch.cpu.get_capabilities().get(instructions))
+def cpu_capabilities() -> Mapping[str, Any]:
+    """Its name and instruction sets, or nothing if this torch does not tell."""
+    return getattr(torch.cpu, "get_capabilities", dict)()

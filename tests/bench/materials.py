@@ -1,7 +1,6 @@
 """The data and the encoders that the contenders share."""
 
 import json
-import os
 
 import torch
 
@@ -93,4 +92,4 @@ def long_examples():
 
 
 def has_int8():
-    return bool(torch.cpu.get_capabilities().get("avx512_vnni")) and not os.environ.keys() & AVX2
+    return bool(torch.cpu.get_capabilities().get("avx2"))

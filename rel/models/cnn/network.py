@@ -6,6 +6,7 @@ feature maps of each filter size.
 
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
+from functools import cache
 from itertools import accumulate, chain
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -157,6 +158,9 @@ class PathCnn(Classifier):
         if self.config.pooling == "avg":
             values = activation(F.embedding_bag(windows, products, mode="sum") + bias)
             return F.embedding_bag(every, values, offsets, mode="mean")
+        if not _bags_give_argmax():
+            values = F.embedding_bag(windows, products, mode="sum")
+            return activation(F.embedding_bag(every, values, offsets, mode="max") + bias)
         # Every activation rises, so it can wait for the maximum; only that window has a gradient.
         with torch.no_grad():
             values = F.embedding_bag(windows, products, mode="sum")  # [windows, F]
@@ -198,3 +202,14 @@ def _tokens(example: Example, form: str | None) -> list[str]:
 
 def _words(text: str) -> list[str]:
     return [text[start:end] for start, end in word_spans(text)]
+
+
+@cache
+def _bags_give_argmax() -> bool:
+    """torch does not document this output."""
+    values, offsets = torch.tensor([[1.0, 4], [2, 3], [0, 0]]), torch.tensor([0, 2])
+    try:
+        best = torch.embedding_bag(values, torch.arange(3), offsets, mode=2)[3]
+        return best.tolist() == [[1, 0], [2, 2]]
+    except (AttributeError, IndexError, RuntimeError, TypeError):
+        return False

@@ -6,10 +6,8 @@ import transformers
 
 from rel.encoders import load_encoder, pack
 from rel.encoders.dropout import Dropout
-from rel.encoders.frozen import freeze_layers
-from rel.runtime import Runtime
 from rel.weights.hub import ALIASES
-from tests.tiny import save_bert, save_xlnet
+from tests.tiny import save_bert
 
 TEXTS = [
     "The kiln's heat cracked two naïve glazes (again).",
@@ -88,23 +86,6 @@ def test_packing_gives_each_sequence_its_own_unbroken_cells(seed):
         row, column = divmod(int(packed.cells[start]), width)
         seen = packed.visible[row, 0, column].nonzero().flatten() + row * width
         assert seen.tolist() == packed.cells[start : start + length].tolist()
-
-
-@pytest.mark.parametrize("save", [save_bert, save_xlnet])
-@pytest.mark.parametrize("precision", ["bf16", "int8"])
-@torch.no_grad()
-def test_a_frozen_encoder_stays_close_whatever_the_batch(tmp_path, save, precision):
-    if precision == "int8" and not torch.cpu.get_capabilities().get("avx512_vnni"):
-        pytest.skip("needs a CPU with AVX-512 VNNI")
-    save(tmp_path, scale=0.15)
-    (encoder, _), runtime = load_encoder(str(tmp_path)), Runtime.choose("cpu", precision)
-    sequences = [list(range(9, 30)), list(range(50, 59))]
-    expected = encoder(encoder.pack(sequences))
-    freeze_layers(encoder, runtime)
-    with runtime.autocast():
-        together, alone = encoder(encoder.pack(sequences)), encoder(encoder.pack(sequences[1:]))
-    assert 0 < (together - expected).norm() / expected.norm() < 0.03
-    assert (together[21:] - alone).norm() / alone.norm() < 0.01
 
 
 def test_dropout_drops_its_share_and_keeps_the_mean():

@@ -1,5 +1,6 @@
 import json
 import shutil
+from types import SimpleNamespace
 
 import pytest
 import torch
@@ -9,6 +10,7 @@ import rel
 from rel import UserError
 from rel.config import Config
 from rel.data.rows import parse_row
+from rel.models.cnn import network
 from rel.models.cnn.network import PathCnn
 from rel.parsing.collapsing import collapse
 from rel.parsing.tree_source import TreeSource
@@ -56,6 +58,19 @@ def test_loss_and_gradients_equal_those_of_a_padded_convolution(settings, poolin
         )
 
 
+@pytest.mark.parametrize("outputs", [slice(3), slice(None, None, -1)])
+def test_max_pooling_survives_a_change_in_torchs_private_outputs(settings, monkeypatch, outputs):
+    model = PathCnn.create(Config(data="toy", **settings), EXAMPLES, LABELS).eval()
+    items = [(path, 1) for path in model.encode(EXAMPLES)]
+    expected, real = model.loss(items), torch.embedding_bag
+    changed = SimpleNamespace(
+        **vars(torch) | {"embedding_bag": lambda *a, **k: real(*a, **k)[outputs]}
+    )
+    monkeypatch.setattr(network, "torch", changed)
+    monkeypatch.setattr(network, "_bags_give_argmax", network._bags_give_argmax.__wrapped__)
+    torch.testing.assert_close(model.loss(items), expected)
+
+
 @pytest.mark.parametrize(
     "flags", [{}, {"channels": 1}, {"parser": "none"}, {"parser": "arc-standard"}]
 )
@@ -71,11 +86,11 @@ def test_vectors_from_a_file_stay_static_and_travel_with_the_run(settings, toy_d
     vectors.write_text("".join(f"{word} {n} 1 -1\n" for n, word in enumerate([*NOUNS, "unseen"])))
     rel.train(toy_data, out=tmp_path / "run", embeddings=vectors, **settings)
     vectors.unlink()
-    network = rel.load(shutil.move(tmp_path / "run", tmp_path / "moved")).runs[0].network
+    moved = rel.load(shutil.move(tmp_path / "run", tmp_path / "moved")).runs[0].network
     row = toy_rows(1)[0]
     row["tokens"][1] = "Unseen"
-    token = network.encode([parse_row(row, "row", "1")])[0][0]
-    (vector,) = network.static[list(token.static)]
+    token = moved.encode([parse_row(row, "row", "1")])[0][0]
+    (vector,) = moved.static[list(token.static)]
     assert token.trained == 0
     assert (vector / vector[1]).tolist() == pytest.approx([12, 1, -1])
 

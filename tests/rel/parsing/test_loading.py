@@ -57,7 +57,7 @@ def test_shipped_accuracy(data_dir, name, uas, las):
 
 
 @pytest.mark.slow
-@pytest.mark.skipif(not has_int8(), reason="needs a CPU with AVX-512 VNNI")
+@pytest.mark.skipif(not has_int8(), reason="needs a CPU with AVX2")
 def test_int8_costs_the_parser_little(data_dir):
     gold = read_treebank(data_dir / "treebanks/ewt/test.conllu")
     plain, fast = (

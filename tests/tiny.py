@@ -50,6 +50,9 @@ def save_bert(folder, kind="BertForPreTraining", scale=0.02, **settings):
         "num_attention_heads": 4,
         "intermediate_size": 48,
     }
+    if kind.startswith("DistilBert"):
+        sizes["hidden_dim"] = sizes.pop("intermediate_size")
+        settings["activation"] = settings.pop("hidden_act", "gelu")
     config = model_type.config_class(vocab_size=600, initializer_range=scale, **sizes | settings)
     model = model_type(config)
     (randomised(model) if scale > 0.1 else model.eval()).save_pretrained(folder)

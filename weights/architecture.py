@@ -7,6 +7,15 @@ from rel.weights.errors import UserError
 
 GELU_FORMS = {"gelu": "none", "gelu_new": "tanh", "gelu_pytorch_tanh": "tanh"}
 ROBERTA_TYPES = ("roberta", "xlm-roberta", "camembert")
+DISTILBERT_NAMES = {  # and BERT's for the same settings
+    "dim": "hidden_size",
+    "n_layers": "num_hidden_layers",
+    "n_heads": "num_attention_heads",
+    "hidden_dim": "intermediate_size",
+    "activation": "hidden_act",
+    "dropout": "hidden_dropout_prob",
+    "attention_dropout": "attention_probs_dropout_prob",
+}
 
 # Settings that change the computation, and the one value of each that is implemented.
 FIXED_SETTINGS = {
@@ -22,7 +31,7 @@ FIXED_SETTINGS = {
 
 @dataclass(frozen=True)
 class Architecture:
-    family: str  # "bert" (RoBERTa too) or "xlnet"
+    family: str  # "bert" (RoBERTa, DistilBERT and ELECTRA too) or "xlnet"
     vocabulary: int
     width: int
     layers: int
@@ -33,6 +42,7 @@ class Architecture:
     gelu: str = "none"  # torch's `approximate`: "none" is the erf form, "tanh" the other
     dropout: float = 0.1
     attention_dropout: float = 0.1
+    embedding_width: int | None = None  # if not `width`, as in the small ELECTRA
 
 
 def first_position(config: dict[str, Any]) -> int:
@@ -42,8 +52,13 @@ def first_position(config: dict[str, Any]) -> int:
 
 def read_architecture(config: dict[str, Any]) -> Architecture:
     kind = config.get("model_type", "xlnet" if "d_model" in config else "bert")
-    if kind not in ("bert", "xlnet", *ROBERTA_TYPES):
-        raise UserError(f"the model type is {kind}; rel runs BERT, RoBERTa, XLM-R and XLNet")
+    if kind not in ("bert", "distilbert", "electra", "xlnet", *ROBERTA_TYPES):
+        raise UserError(
+            f"the model type is {kind}; "
+            "rel runs BERT, DistilBERT, ELECTRA, RoBERTa, XLM-R and XLNet"
+        )
+    if kind == "distilbert":
+        config = {DISTILBERT_NAMES.get(name, name): value for name, value in config.items()}
     for name, value in FIXED_SETTINGS.items():
         if config.get(name) not in (value, None):
             raise UserError(f"{name} is {config[name]}, and only {value} is implemented")
@@ -64,6 +79,7 @@ def read_architecture(config: dict[str, Any]) -> Architecture:
                 dropout=config.get("dropout", 0.1),
                 attention_dropout=config.get("dropout", 0.1),
             )
+        embedding_width = config.get("embedding_size") if kind == "electra" else None
         return Architecture(
             family="bert",
             vocabulary=config["vocab_size"],
@@ -76,6 +92,7 @@ def read_architecture(config: dict[str, Any]) -> Architecture:
             gelu=GELU_FORMS[activation],
             dropout=config.get("hidden_dropout_prob", 0.1),
             attention_dropout=config.get("attention_probs_dropout_prob", 0.1),
+            embedding_width=None if embedding_width == config["hidden_size"] else embedding_width,
         )
     except KeyError as error:
         raise UserError(f"not an encoder's config, as the setting {error} is missing") from None

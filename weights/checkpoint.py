@@ -1,16 +1,14 @@
 """A pretrained encoder in our own names: read from the hub's layout or ours, and saved in ours."""
 
-import pickle
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
-import torch
 from torch import Tensor
 
-from rel.weights.architecture import Architecture, first_position, read_architecture
-from rel.weights.convert import convert_tensors
+from rel.weights.architecture import Architecture, read_architecture
 from rel.weights.errors import UserError, located
 from rel.weights.hub import ALIASES, find_file
+from rel.weights.published import read_published, weight_files
 from rel.weights.storage import (
     file_hash,
     read_json,
@@ -19,12 +17,11 @@ from rel.weights.storage import (
     write_json,
     write_tensors,
 )
-from rel.weights.word_list import is_cased, wordpiece_json
+from rel.weights.word_list import read_word_list
 
 FORMAT = 1
 DESCRIPTION = "encoder.json"
 WEIGHTS = "weights.safetensors"
-HUB_WEIGHTS = ("model.safetensors", "pytorch_model.bin")
 
 
 @dataclass(frozen=True)
@@ -75,11 +72,7 @@ def load_checkpoint(plm: str) -> Checkpoint:
     vocabulary = load_vocabulary(plm, architecture.family)
     if _is_converted(plm):
         return Checkpoint(architecture, read_tensors(Path(plm) / WEIGHTS), vocabulary)
-    path = find_file(plm, *HUB_WEIGHTS)
-    tensors = _read_pickled_tensors(path) if path.suffix == ".bin" else read_tensors(path)
-    with located(path):
-        tensors = convert_tensors(tensors, first_position(read_json(find_file(plm, "config.json"))))
-    return Checkpoint(architecture, tensors, vocabulary)
+    return Checkpoint(architecture, read_published(plm), vocabulary)
 
 
 def encoder_identity(plm: str) -> str:
@@ -87,7 +80,8 @@ def encoder_identity(plm: str) -> str:
     load_architecture(plm)
     if plm in ALIASES or not Path(plm).is_dir():
         return ALIASES.get(plm, plm)
-    return file_hash(find_file(plm, WEIGHTS, *HUB_WEIGHTS))
+    files = [Path(plm) / WEIGHTS] if _is_converted(plm) else weight_files(plm)
+    return "".join(map(file_hash, files))
 
 
 def load_vocabulary(plm: str, family: str) -> Vocabulary:
@@ -97,22 +91,9 @@ def load_vocabulary(plm: str, family: str) -> Vocabulary:
     path = find_file(plm, *names)
     if path.name != "vocab.txt":
         return Vocabulary(path.name, path.read_bytes())
-
-    pieces = path.read_text(encoding="utf-8").removesuffix("\n").split("\n")
-    config = {"do_lower_case": not is_cased(pieces)}
-    return Vocabulary("tokenizer.json", wordpiece_json(pieces, config))
+    return Vocabulary("tokenizer.json", read_word_list(plm, path))
 
 
 def _is_converted(plm: str) -> bool:
     """An alias is never a folder; `./minilm` is."""
     return plm not in ALIASES and (Path(plm) / DESCRIPTION).is_file()
-
-
-def _read_pickled_tensors(path: Path) -> dict[str, Tensor]:
-    try:
-        tensors = torch.load(path, map_location="cpu", weights_only=True)
-    except (pickle.UnpicklingError, RuntimeError, EOFError, OSError):
-        tensors = None
-    if not isinstance(tensors, dict) or not all(isinstance(t, Tensor) for t in tensors.values()):
-        raise UserError(f"{path}: damaged, or holds more than tensors; no pickled code is run")
-    return tensors

@@ -8,10 +8,12 @@ from torch import Tensor
 
 from rel.weights.errors import UserError
 
+PREFIX = re.compile(r"^((bert|distilbert|electra|roberta|transformer|xlnet)\.)+")
+
 # Buffers, tied copies, and the next-sentence head: nothing here reads them.
 DROPPED = re.compile(
     r"embeddings\.(position|token_type)_ids|cls\.seq_relationship\.\w+"
-    r"|(cls\.predictions|lm_head)\.decoder\.\w+|lm_loss\.weight"
+    r"|(cls\.predictions|lm_head)\.decoder\.\w+|(lm_loss|vocab_projector|generator_lm_head)\.weight"
 )
 
 # Applied in order, to the start of a name.
@@ -30,6 +32,22 @@ RENAMES = {
     r"pooler\.dense": "summary",
     r"cls\.predictions(\.transform)?": "lm_head",
     r"lm_head\.(LayerNorm|layer_norm)": "lm_head.norm",
+    # DistilBERT
+    r"layer\.(\d+)\.attention\.q_lin": r"layers.\1.query",
+    r"layer\.(\d+)\.attention\.k_lin": r"layers.\1.key",
+    r"layer\.(\d+)\.attention\.v_lin": r"layers.\1.value",
+    r"layer\.(\d+)\.attention\.out_lin": r"layers.\1.out",
+    r"layer\.(\d+)\.sa_layer_norm": r"layers.\1.attention_norm",
+    r"layer\.(\d+)\.ffn\.lin1": r"layers.\1.up",
+    r"layer\.(\d+)\.ffn\.lin2": r"layers.\1.down",
+    r"layer\.(\d+)\.output_layer_norm": r"layers.\1.output_norm",
+    r"vocab_transform": "lm_head.dense",
+    r"vocab_layer_norm": "lm_head.norm",
+    r"vocab_projector": "lm_head",
+    # ELECTRA
+    r"embeddings_project": "widen",
+    r"generator_predictions\.LayerNorm": "lm_head.norm",
+    r"generator_(predictions|lm_head)": "lm_head",
     # XLNet
     r"word_embedding\.": "words.",
     r"mask_emb": "lm_head.query_start",
@@ -51,10 +69,19 @@ RENAMES = {
 }
 
 
+def without_task_head(source: Mapping[str, Tensor]) -> tuple[dict[str, Tensor], list[str]]:
+    """Also gives the head's modules: whatever has no rule and lies beside the prefixed encoder."""
+    if not any(map(PREFIX.match, source)):
+        return dict(source), []
+    known = "|".join([PREFIX.pattern, DROPPED.pattern, *RENAMES, r"lm_head\."])
+    kept = {name: tensor for name, tensor in source.items() if re.match(known, name)}
+    return kept, sorted({name.partition(".")[0] for name in source.keys() - kept.keys()})
+
+
 def convert_tensors(source: Mapping[str, Tensor], first_position: int = 0) -> dict[str, Tensor]:
     tensors = {}
     for name, tensor in source.items():
-        name = re.sub(r"^(bert|roberta|transformer|xlnet)\.", "", name)
+        name = PREFIX.sub("", name)
         name = name.replace("Norm.gamma", "Norm.weight").replace("Norm.beta", "Norm.bias")
         if DROPPED.fullmatch(name):
             continue

@@ -1,5 +1,6 @@
 """Where a pretrained encoder's files are: behind an alias, on the hub, or in a folder."""
 
+import errno
 import logging
 from pathlib import Path
 
@@ -12,39 +13,85 @@ ALIASES = {
     "xlnet-large": "xlnet/xlnet-large-cased",
     "roberta-base": "FacebookAI/roberta-base",
     "roberta-large": "FacebookAI/roberta-large",
+    "distilbert": "distilbert/distilbert-base-uncased",
     "minilm": "sentence-transformers/all-MiniLM-L6-v2",
 }
+DISK_FAULTS = (errno.ENOSPC, errno.EDQUOT, errno.EROFS, errno.EACCES, errno.ENOTDIR)
+# The shipped parsers are changes to exactly these weights.
+REVISIONS = {"FacebookAI/roberta-base": "e2da8e2f811d1448a5b465c236feacd80ffbac7b"}
 
 
 def find_file(plm: str, *names: str) -> Path:
     """The first of `names` that the encoder has. A file that is cached needs no connection."""
-    wanted = " or ".join(names)
-    if plm not in ALIASES and Path(plm).is_dir():
-        for name in names:
-            if (Path(plm) / name).is_file():
-                return Path(plm) / name
-        raise UserError(f"{plm}: this encoder folder has no {wanted}")
+    if path := optional_file(plm, *names):
+        return path
+    if _is_folder(plm):
+        raise UserError(f"{plm}: this encoder folder has no {' or '.join(names)}")
+    raise UserError(f"{plm}: the hub has no {' or '.join(names)} under this name")
+
+
+def optional_file(plm: str, *names: str) -> Path | None:
+    """None only if the files do not exist. A failure to fetch one is an error."""
+    if _is_folder(plm):
+        return next((Path(plm) / name for name in names if (Path(plm) / name).is_file()), None)
 
     from huggingface_hub import hf_hub_download, try_to_load_from_cache
     from huggingface_hub.errors import HFValidationError
 
     logging.getLogger("huggingface_hub").setLevel(logging.ERROR)  # one message, not each retry
     repository = ALIASES.get(plm, plm)
-    unknown = f"--plm takes a folder, a hub id or one of {', '.join(ALIASES)}"
+    revision = REVISIONS.get(repository)
     try:
-        for name in names:
-            if isinstance(cached := try_to_load_from_cache(repository, name), str):
-                return Path(cached)
-        for name in names:
-            try:
-                return Path(hf_hub_download(repository, name))
-            except HFValidationError:
-                raise
-            except Exception as error:  # the hub's client raises its HTTP library's errors too
-                reason = type(error).__name__
+        cached = {n: try_to_load_from_cache(repository, n, revision=revision) for n in names}
     except HFValidationError:
-        raise UserError(f"{plm}: no such folder; {unknown}") from None
-    raise UserError(
-        f"{plm}: cannot download {wanted} from huggingface.co/{repository} ({reason}). "
-        f"Check the name and the connection, or copy the model's files to a folder; {unknown}"
-    )
+        raise UserError(f"{plm}: no such folder; {_choices()}") from None
+    for path in cached.values():
+        if isinstance(path, str):
+            return Path(path)
+    for name in [name for name in names if cached[name] is None]:  # the rest are known to be absent
+        try:
+            return Path(hf_hub_download(repository, name, revision=revision))
+        except Exception as error:  # the hub's client raises its HTTP library's errors too
+            if cause := _cause(error, repository):
+                raise UserError(f"{plm}: cannot download {name}: {cause}") from None
+    return None
+
+
+def _is_folder(plm: str) -> bool:
+    return plm not in ALIASES and Path(plm).is_dir()
+
+
+def _choices() -> str:
+    return f"an encoder is a folder, a hub id or one of {', '.join(ALIASES)}"
+
+
+def _cause(error: BaseException, repository: str) -> str | None:
+    """Why a download failed, and what helps; or None if the repository just lacks the file."""
+    from huggingface_hub import constants, errors
+
+    if isinstance(error, errors.LocalEntryNotFoundError):  # which hides every kind of failure
+        error = error.__cause__ or error
+    page = f"{constants.ENDPOINT}/{repository}"
+    elsewhere = f"copy the model from another machine's cache into {constants.HF_HUB_CACHE}"
+    if isinstance(error, errors.GatedRepoError):
+        return f"the repository is gated; accept its terms at {page}, and run `hf auth login`"
+    if isinstance(error, errors.RepositoryNotFoundError):
+        return f"{page} does not exist, or is private and needs `hf auth login`; {_choices()}"
+    if isinstance(error, errors.RevisionNotFoundError):
+        return f"{page} lacks the revision {REVISIONS.get(repository, 'main')}; {elsewhere}"
+    if isinstance(error, errors.HfHubHTTPError):
+        status = error.response.status_code
+        if status in (401, 403):
+            return (
+                f"{page} refused access (HTTP {status}); check any token or proxy, or {elsewhere}"
+            )
+        return None if status == 404 else f"{page} answered HTTP {status}; try again later"
+    if isinstance(error, errors.OfflineModeIsEnabled):
+        return f"HF_HUB_OFFLINE is set; unset it, or {elsewhere}"
+    if isinstance(error, OSError) and error.errno in DISK_FAULTS:
+        return (
+            f"{constants.HF_HUB_CACHE} cannot be written ({error.strerror}); "
+            "HF_HOME chooses another folder"
+        )
+    detail = f"{type(error).__name__}: {error}".partition("\n")[0]
+    return f"the transfer from {page} failed ({detail}); try again, or {elsewhere}"

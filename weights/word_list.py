@@ -1,8 +1,33 @@
 """BERT's bare `vocab.txt`, as the `tokenizer.json` that transformers would make of it."""
 
 import json
+import logging
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import Any
+
+from rel.weights.errors import UserError
+from rel.weights.hub import optional_file
+from rel.weights.storage import read_json
+
+
+def read_word_list(plm: str, path: Path) -> bytes:
+    try:
+        pieces = path.read_text(encoding="utf-8").removesuffix("\n").split("\n")
+    except UnicodeDecodeError:
+        raise UserError(f"{path}: the file is not UTF-8 text") from None
+    if config_path := optional_file(plm, "tokenizer_config.json"):
+        if not isinstance(config := read_json(config_path), dict):
+            raise UserError(f"{config_path}: the file does not hold a JSON object")
+        return wordpiece_json(pieces, config)
+    # transformers would lower the case here too, and so never use a cased list's capitals.
+    if cased := sum(piece[:1].isupper() for piece in pieces) > len(pieces) / 100:
+        logging.getLogger("rel").info(
+            "%s: case and accents are kept, as vocab.txt is cased and "
+            "no tokenizer_config.json says otherwise.",
+            plm,
+        )
+    return wordpiece_json(pieces, {"do_lower_case": not cased})
 
 
 def wordpiece_json(pieces: Sequence[str], config: Mapping[str, Any]) -> bytes:
@@ -27,7 +52,3 @@ def wordpiece_json(pieces: Sequence[str], config: Mapping[str, Any]) -> bytes:
         },
     }
     return json.dumps(description, ensure_ascii=False).encode()
-
-
-def is_cased(pieces: Sequence[str]) -> bool:
-    return sum(piece[:1].isupper() for piece in pieces) > len(pieces) / 100

@@ -1,4 +1,4 @@
-"""BERT on packed sequences. MiniLM, RoBERTa and XLM-R are the same network."""
+"""BERT on packed sequences. MiniLM, DistilBERT, ELECTRA, RoBERTa and XLM-R are the same."""
 
 import torch
 from torch import Tensor, nn
@@ -45,8 +45,8 @@ class MaskedWordHead(nn.Module):
     def __init__(self, shape: Architecture) -> None:
         super().__init__()
         self.gelu = shape.gelu
-        self.dense = nn.Linear(shape.width, shape.width)
-        self.norm = nn.LayerNorm(shape.width, shape.norm_eps)
+        self.dense = nn.Linear(shape.width, shape.embedding_width or shape.width)
+        self.norm = nn.LayerNorm(self.dense.out_features, shape.norm_eps)
         self.bias = nn.Parameter(torch.zeros(shape.vocabulary))
 
     def forward(self, states: Tensor, embeddings: Tensor) -> Tensor:
@@ -59,14 +59,16 @@ class Bert(Encoder):
 
     def __init__(self, shape: Architecture) -> None:
         super().__init__(shape)
-        self.positions = empty_embedding(shape.max_pieces, shape.width)
-        self.segment = nn.Parameter(torch.zeros(shape.width))
-        self.norm = nn.LayerNorm(shape.width, shape.norm_eps)
+        width = self.words.embedding_dim
+        self.positions = empty_embedding(shape.max_pieces, width)
+        self.segment = nn.Parameter(torch.zeros(width))
+        self.norm = nn.LayerNorm(width, shape.norm_eps)
+        self.widen = nn.Linear(width, shape.width) if shape.embedding_width else nn.Identity()
         self.layers = nn.ModuleList(BertLayer(shape) for _ in range(shape.layers))
 
     def forward(self, packed: Packed, rows: Tensor | None = None) -> Tensor:
         states = self.words(packed.ids) + self.segment + self.positions(packed.positions)
-        states = self.dropout(self.norm(states))  # [T, H]
+        states = self.widen(self.dropout(self.norm(states)))  # [T, H]
         for layer in self.layers:
             states = self.run_layer(
                 layer, states, packed, rows if layer is self.layers[-1] else None

@@ -53,7 +53,7 @@ class Encoder(nn.Module):
     def __init__(self, shape: Architecture) -> None:
         super().__init__()
         self.shape = shape
-        self.words = empty_embedding(shape.vocabulary, shape.width)
+        self.words = empty_embedding(shape.vocabulary, shape.embedding_width or shape.width)
         self.summary = nn.Linear(shape.width, shape.width)
         self.dropout = Dropout(shape.dropout)  # of the embeddings
         self.gradient_checkpointing = False

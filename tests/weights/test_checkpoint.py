@@ -4,11 +4,14 @@ import shutil
 
 import pytest
 import torch
+import transformers
 from safetensors.torch import load_file, save_file
 from tokenizers import Tokenizer
 
 from rel import UserError
 from rel.encoders import load_encoder
+from rel.weights.checkpoint import encoder_identity
+from tests.tiny import save_bert
 
 QUERY = "bert.encoder.layer.1.attention.self.query.weight"
 
@@ -37,6 +40,8 @@ def assert_same_encoder(first, second):
     [
         (lambda t: {n: v for n, v in t.items() if n != QUERY}, "missing"),
         (lambda t: {n: v for n, v in t.items() if "1.attention.self.key" not in n}, "missing"),
+        (lambda t: {n: v for n, v in t.items() if "token_type" not in n}, "missing"),
+        (lambda t: {n.replace("bert.enc", "enc_"): v for n, v in t.items()}, "missing"),
         (lambda t: {n: v for n, v in t.items() if "position_emb" not in n}, "missing"),
         (lambda t: {n: v for n, v in t.items() if n != "bert.pooler.dense.bias"}, "missing"),
         (
@@ -75,6 +80,58 @@ def test_convert_writes_a_folder_that_loads_alike_and_is_not_overwritten(
     assert command("convert", plm, out=tmp_path / "out")[0] == 0
     assert_same_encoder(tmp_path / "out", plm)
     assert "already there" in command("convert", plm, out=tmp_path / "out")[2]
+
+
+@pytest.mark.parametrize(
+    ("kind", "head"),
+    [
+        ("BertForPreTraining", None),
+        ("RobertaForMaskedLM", None),
+        ("DistilBertModel", None),
+        ("BertForTokenClassification", "classifier"),
+        ("BertForQuestionAnswering", "qa_outputs"),
+        ("DistilBertForSequenceClassification", "classifier, pre_classifier"),
+    ],
+)
+def test_a_task_head_is_dropped_and_named(tmp_path, caplog, kind, head):
+    save_bert(tmp_path, kind)
+    caplog.set_level("INFO", "rel")
+    load_encoder(str(tmp_path), pretraining=True)
+    assert caplog.messages == ([f"{tmp_path}: its task head ({head}) is dropped."] if head else [])
+
+
+def test_a_fine_tuned_xlnet_keeps_its_summary(tiny_xlnet, tmp_path):
+    folder = shutil.copytree(tiny_xlnet, tmp_path / "xlnet")
+    tuned = transformers.XLNetForSequenceClassification.from_pretrained(folder)
+    tuned.save_pretrained(folder)
+    encoder, _ = load_encoder(str(folder))
+    assert torch.equal(encoder.summary.weight, tuned.sequence_summary.summary.weight)
+
+
+@pytest.fixture
+def shards(folder):
+    model = transformers.BertForPreTraining.from_pretrained(folder)
+    (folder / "model.safetensors").unlink()
+    model.save_pretrained(folder, max_shard_size="40KB")
+    return sorted(folder.glob("model-*.safetensors"))
+
+
+def test_shards_load_as_the_whole_and_each_counts(folder, shards, tiny_bert):
+    assert len(shards) > 2
+    assert_same_encoder(folder, tiny_bert)
+    before = encoder_identity(str(folder))
+    save_file({name: t + 1 for name, t in load_file(shards[-1]).items()}, shards[-1])
+    assert encoder_identity(str(folder)) != before
+    shards[1].unlink()
+    with pytest.raises(UserError, match=f"has no {shards[1].name}"):
+        load_encoder(str(folder))
+
+
+@pytest.mark.parametrize("index", [[], {"weight_map": {}}, {"weight_map": {"a": "../model.bin"}}])
+def test_a_damaged_index_is_named(folder, shards, index):
+    (folder / "model.safetensors.index.json").write_text(json.dumps(index))
+    with pytest.raises(UserError, match="does not name the shards"):
+        load_encoder(str(folder))
 
 
 def test_pickled_code_is_not_run(folder, tmp_path):

@@ -9,9 +9,9 @@ from rel.data.datasets import load_dataset
 from rel.parsers.folder import read_card
 from rel.parsing.text_parser import load_parser
 from rel.reports.reproduction.grid import Job
-from rel.weights.checkpoint import HUB_WEIGHTS, load_architecture, load_vocabulary
+from rel.weights.checkpoint import load_architecture, load_vocabulary
 from rel.weights.errors import UserError
-from rel.weights.hub import find_file
+from rel.weights.published import weight_files
 
 log = logging.getLogger("rel")
 
@@ -51,4 +51,4 @@ def _parser(kind: str, source: str | Path) -> None:
 
 def _encoder(plm: str) -> None:
     load_vocabulary(plm, load_architecture(plm).family)
-    find_file(plm, *HUB_WEIGHTS)
+    weight_files(plm)

@@ -4,6 +4,7 @@ import pytest
 import torch
 import transformers
 
+import rel
 from rel.encoders import load_encoder, pack
 from rel.encoders.dropout import Dropout
 from rel.weights.hub import ALIASES
@@ -24,7 +25,19 @@ def padded_states(reference, sequences):
     return reference(ids, attention_mask=mask).last_hidden_state[mask]
 
 
-@pytest.mark.parametrize("kind", ["BertForPreTraining", "BertModel", "RobertaForMaskedLM"])
+@pytest.mark.parametrize(
+    "kind",
+    [
+        "BertForPreTraining",
+        "BertModel",
+        "RobertaForMaskedLM",
+        "RobertaForSequenceClassification",
+        "DistilBertModel",
+        "DistilBertForMaskedLM",
+        "ElectraModel",
+        "ElectraForPreTraining",
+    ],
+)
 @pytest.mark.parametrize("activation", ["gelu", "gelu_new"])
 def test_random_weights_give_the_states_of_transformers(tmp_path, kind, activation, monkeypatch):
     reference = save_bert(tmp_path, kind, scale=0.3, hidden_act=activation).base_model
@@ -40,13 +53,30 @@ def test_random_weights_give_the_states_of_transformers(tmp_path, kind, activati
     torch.testing.assert_close(encoder(packed), expected, atol=1e-4, rtol=0)
 
 
-@pytest.mark.parametrize("kind", ["BertForMaskedLM", "RobertaForMaskedLM"])
+@pytest.mark.parametrize(
+    "kind", ["BertForMaskedLM", "RobertaForMaskedLM", "DistilBertForMaskedLM", "ElectraForMaskedLM"]
+)
 def test_the_masked_word_head_gives_the_logits_of_transformers(tmp_path, kind):
     reference = save_bert(tmp_path, kind, scale=0.3)
     encoder, _ = load_encoder(str(tmp_path), pretraining=True)
     ids = [7, 80, 9, 300]
     logits = encoder.lm_head(encoder(pack([ids])), encoder.words.weight)
     torch.testing.assert_close(logits, reference(torch.tensor([ids])).logits[0], atol=1e-4, rtol=0)
+
+
+def test_electra_with_embeddings_as_wide_as_its_layers(tmp_path):
+    reference = save_bert(tmp_path, "ElectraModel", scale=0.3, embedding_size=32)
+    encoder, _ = load_encoder(str(tmp_path))
+    expected = padded_states(reference, [[7, 80, 9]])
+    torch.testing.assert_close(encoder(pack([[7, 80, 9]])), expected, atol=1e-4, rtol=0)
+
+
+@pytest.mark.parametrize("kind", ["DistilBertForMaskedLM", "ElectraForPreTraining"])
+def test_berts_relatives_learn_and_are_restored(tmp_path, kind, toy_data, toy_settings):
+    save_bert(tmp_path / "plm", kind)
+    trained = rel.train(toy_data, out=tmp_path / "run", **toy_settings | {"plm": tmp_path / "plm"})
+    restored = rel.load(tmp_path / "run", device="cpu", precision="fp32")
+    assert restored.evaluate(toy_data)["official"] == trained.result["official"] > 55
 
 
 @pytest.mark.slow
@@ -56,6 +86,9 @@ def test_the_masked_word_head_gives_the_logits_of_transformers(tmp_path, kind):
         "minilm",
         "bert-base",
         "roberta-base",
+        "distilbert",
+        "distilbert/distilbert-base-uncased-finetuned-sst-2-english",
+        "dslim/bert-base-NER",
         "google-bert/bert-base-cased",
         "google-bert/bert-base-multilingual-cased",
         "FacebookAI/xlm-roberta-base",

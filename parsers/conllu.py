@@ -1,4 +1,4 @@
-"""Treebank files: CoNLL-U in and out, and CoNLL-2008 (named `*.conll`) in."""
+"""Treebank files: CoNLL-U in and out, and the older CoNLL-X, -2008 and -2009 in."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -11,7 +11,8 @@ from rel.parsers.tree import MAX_WORDS, Tree, check_heads
 from rel.weights.errors import UserError, located
 
 COLUMNS = 10
-NOT_A_WORD = re.compile(r"[0-9]+[-.][0-9]+")  # a multiword token or an empty node
+MULTIWORD = re.compile(r"([0-9]{1,9})-([0-9]{1,9})")
+EMPTY_NODE = re.compile(r"[0-9]+\.[0-9]+")
 BREAKS = re.compile(r"[^\S ]")  # tabs and line ends would break the columns
 
 
@@ -23,11 +24,20 @@ class Layout(NamedTuple):
     xpos: int
     head: int
     deprel: int
-    hint: str = ""
 
 
-CONLLU = Layout(1, 3, 4, 6, 7)
-CONLL_2008 = Layout(5, None, 7, 8, 9, " (*.conll means CoNLL-2008; name other files *.conllu)")
+class Multiword(NamedTuple):
+    """One token of the text that stands for several words, as French `du` does for `de le`."""
+
+    first: int  # words count from 1, and the last is included
+    last: int
+    form: str
+    misc: str = "_"
+
+
+CONLLU = Layout(1, 3, 4, 6, 7)  # and CoNLL-X
+CONLL_2008 = Layout(5, None, 7, 8, 9)
+CONLL_2009 = Layout(1, None, 4, 8, 10)
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,6 +46,7 @@ class Entry:
     id: str | None
     text: str | None
     where: str  # file and first line
+    multiwords: Sequence[Multiword] = ()
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,6 +55,7 @@ class Sentence:
     id: str | None
     text: str | None
     where: str
+    multiwords: Sequence[Multiword] = ()
 
 
 @dataclass(slots=True)
@@ -54,6 +66,7 @@ class _Block:
     comments: dict[str, str] = field(default_factory=dict)
     rows: list[list[str]] = field(default_factory=list)
     numbers: list[int] = field(default_factory=list)  # the line of each row
+    multiwords: list[Multiword] = field(default_factory=list)
 
     def column(self, index: int) -> list[str]:
         return [row[index] for row in self.rows]
@@ -63,37 +76,34 @@ class _Block:
 
 
 def read_conllu(path: Path) -> Iterator[Entry]:
-    """Stream the trees of a file, without its multiword tokens and empty nodes."""
-    layout = _layout(path)
-    for block in _blocks(path, layout):
+    """Stream the trees of a file, without its empty nodes."""
+    for block, layout in _laid_out(path):
         cells = block.column(layout.head)
         for number, cell in zip(block.numbers, cells, strict=True):
             if not (cell.isdecimal() and len(cell) < 10):
                 raise UserError(
                     f"{display_name(path)}:{number}: the head in column {layout.head + 1} "
-                    f"is {cell[:20]!r}, not a word's number{layout.hint}"
+                    f"is {cell[:20]!r}, not a word's number"
                 )
         heads = list(map(int, cells))
         with located(block.where):
             check_heads(heads)
         words, deprels = block.column(layout.word), block.column(layout.deprel)
         tree = Tree(words, heads, deprels, block.tags(layout.xpos), block.tags(layout.upos))
-        yield Entry(tree, block.comments.get("sent_id"), block.comments.get("text"), block.where)
+        sentence_id, text = block.comments.get("sent_id"), block.comments.get("text")
+        yield Entry(tree, sentence_id, text, block.where, block.multiwords)
 
 
 def read_words(path: Path) -> Iterator[Sentence]:
     """Stream the sentences of a file that need not have been parsed."""
-    layout = _layout(path)
-    for block in _blocks(path, layout):
-        words = block.column(layout.word)
-        if layout is CONLL_2008 and block.tags(layout.word) is None and block.tags(1):
-            raise UserError(f"{block.where}: column {layout.word + 1} has no words{layout.hint}")
-        yield Sentence(
-            words, block.comments.get("sent_id"), block.comments.get("text"), block.where
-        )
+    for block, layout in _laid_out(path):
+        sentence_id, text = block.comments.get("sent_id"), block.comments.get("text")
+        yield Sentence(block.column(layout.word), sentence_id, text, block.where, block.multiwords)
 
 
-def format_conllu(tree: Tree, id: str | None = None, text: str | None = None) -> str:
+def format_conllu(
+    tree: Tree, id: str | None = None, text: str | None = None, multiwords: Sequence[Multiword] = ()
+) -> str:
     """One sentence, with the blank line that ends it."""
     comments = {"sent_id": id, "text": text}
     lines = [f"# {key} = {_cell(value)}" for key, value in comments.items() if value is not None]
@@ -101,7 +111,10 @@ def format_conllu(tree: Tree, id: str | None = None, text: str | None = None) ->
     rows = zip(
         tree.words, tree.upos or absent, tree.xpos or absent, tree.heads, tree.deprels, strict=True
     )
+    starting = {token.first: token for token in multiwords}
     for number, (word, upos, xpos, head, deprel) in enumerate(rows, 1):
+        if token := starting.get(number):
+            lines.append("\t".join([f"{number}-{token.last}", token.form, *"_" * 7, token.misc]))
         lines.append(f"{number}\t{_cell(word)}\t_\t{upos}\t{xpos}\t_\t{head}\t{deprel}\t_\t_")
     return "\n".join(lines) + "\n\n"
 
@@ -115,11 +128,36 @@ def _cell(value: str) -> str:
     return BREAKS.sub(" ", value) or "_"
 
 
-def _layout(path: Path) -> Layout:
-    return CONLL_2008 if path.suffix.lower() == ".conll" else CONLLU
+def _laid_out(path: Path) -> Iterator[tuple[_Block, Layout]]:
+    """Other suffixes than `.conllu` serve several formats, so the first sentence decides."""
+    layout = CONLLU if path.suffix.lower() == ".conllu" else None
+    for block in _blocks(path):
+        layout = layout or _layout(block.rows)
+        for number, row in zip(block.numbers, block.rows, strict=True):
+            if len(row) <= layout.deprel or not row[layout.word].strip():
+                missing = layout.deprel if len(row) <= layout.deprel else layout.word
+                what = "word" if missing == layout.word else "label"
+                raise UserError(
+                    f"{display_name(path)}:{number}: the {what} in column {missing + 1} is empty"
+                )
+        done = 0
+        for first, last, *_ in block.multiwords:
+            if not done < first < last <= len(block.rows):
+                raise UserError(f"{block.where}: the token {first}-{last} does not fit the words")
+            done = last
+        yield block, layout
 
 
-def _blocks(path: Path, layout: Layout) -> Iterator[_Block]:
+def _layout(rows: list[list[str]]) -> Layout:
+    """CoNLL-2008 alone repeats each word, or its first part, in column 6."""
+    repeated = sum(row[5] != "_" and (row[1] == "_" or row[1].startswith(row[5])) for row in rows)
+    heads_in_7 = all(row[6].isdecimal() for row in rows) and any(row[6] == "0" for row in rows)
+    if not heads_in_7 and 2 * repeated > len(rows):
+        return CONLL_2008
+    return CONLL_2009 if not heads_in_7 and min(map(len, rows)) >= 12 else CONLLU
+
+
+def _blocks(path: Path) -> Iterator[_Block]:
     name = display_name(path)
     block = None
     for number, line in numbered_lines(path):
@@ -134,9 +172,12 @@ def _blocks(path: Path, layout: Layout) -> Iterator[_Block]:
             block.comments[key.strip()] = value.strip()
             continue
         row = line.rstrip().split("\t")
-        if NOT_A_WORD.fullmatch(row[0]):
-            continue
-        if problem := _row_problem(row, len(block.rows) + 1, layout):
+        if not row[0].isdecimal():
+            if (span := MULTIWORD.fullmatch(row[0])) and len(row) > 1:
+                block.multiwords.append(Multiword(int(span[1]), int(span[2]), row[1], *row[9:10]))
+            if span or EMPTY_NODE.fullmatch(row[0]):
+                continue
+        if problem := _row_problem(row, len(block.rows) + 1):
             raise UserError(f"{name}:{number}: {problem}")
         block.rows.append(row)
         block.numbers.append(number)
@@ -144,14 +185,12 @@ def _blocks(path: Path, layout: Layout) -> Iterator[_Block]:
         yield block
 
 
-def _row_problem(row: list[str], expected_id: int, layout: Layout) -> str | None:
+def _row_problem(row: list[str], expected_id: int) -> str | None:
     if len(row) < COLUMNS:
         return f"expected {COLUMNS} columns separated by tabs, found {len(row)}"
     if row[0] != str(expected_id):
         hint = "; a blank line must end each sentence" if row[0] == "1" else ""
         return f"expected word number {expected_id}, found {row[0][:20]!r}{hint}"
-    if not row[layout.word].strip():
-        return f"the word in column {layout.word + 1} is empty"
     if expected_id > MAX_WORDS:
         return f"the sentence is over the limit of {MAX_WORDS:,} words"
     return None

@@ -14,6 +14,7 @@ ENTITY_COLOURS = {"e1": "#1a5fb4", "e2": "#1b7a43"}
 WORD_SIZE, LABEL_SIZE = 15, 11  # font sizes; all lengths are in pixels
 MARGIN, GAP, LINE, LEVEL = 12, 14, 22, 20
 MAX_LEVELS = 24  # arcs nested more deeply are squeezed into this height
+TIP = "m-3 -6l3 6l3 -6"  # an arrowhead, pointing down
 NOT_XML = re.compile("[\x00-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
 
 
@@ -77,7 +78,9 @@ def _draw_row(row: Row) -> tuple[str, int, int]:
             lines.append(_arc(x, parent, floor, top, colour))
             labels.append(_label(label, (x + parent) // 2, top, colour))
         else:
-            lines.append(f'<path d="M{x} {floor}V{2 * LINE - 8}" stroke="{GREY}"/>')
+            lines.append(
+                f'<path d="M{x} {2 * LINE - 8}V{floor}{TIP}" fill="none" stroke="{GREY}"/>'
+            )
             labels.append(_label(label, x, 2 * LINE - 8, GREY))
     shapes += lines + labels
     for index, (word, x) in enumerate(zip(tree.words, centres, strict=True)):
@@ -102,12 +105,12 @@ def _levels(heads: Sequence[int]) -> dict[int, int]:
 
 
 def _arc(child: int, parent: int, floor: int, top: int, colour: str) -> str:
-    """An arrow from child to parent, landing beside the parent's own arc."""
-    side = 1 if parent > child else -1
-    end, bend = parent - 7 * side, min(8, floor - top)
+    """An arrow from parent to child, starting beside the one that the parent receives."""
+    side = 1 if child > parent else -1
+    start, bend = parent + 7 * side, min(8, floor - top)
     return (
-        f'<path d="M{child} {floor}V{top + bend}q0 {-bend} {8 * side} {-bend}H{end - 8 * side}'
-        f'q{8 * side} 0 {8 * side} {bend}V{floor}m-3 -6l3 6l3 -6" fill="none" stroke="{colour}" '
+        f'<path d="M{start} {floor}V{top + bend}q0 {-bend} {8 * side} {-bend}H{child - 8 * side}'
+        f'q{8 * side} 0 {8 * side} {bend}V{floor}{TIP}" fill="none" stroke="{colour}" '
         f'stroke-width="{2 if colour == RED else 1}"/>'
     )
 

@@ -28,7 +28,7 @@ def numbered_lines(path: Path, limit: int = MAX_LINE_BYTES) -> Iterator[tuple[in
             if len(raw) > limit:
                 raise UserError(f"{name}:{number}: the line is over the limit of {limit:,} bytes")
             try:
-                yield number, raw.encode("latin-1").decode("utf-8-sig")
+                yield number, raw if raw.isascii() else raw.encode("latin-1").decode("utf-8-sig")
             except UnicodeDecodeError:
                 raise UserError(
                     f"{name}:{number}: the encoding is not UTF-8 (Latin-1 or UTF-16, perhaps); "

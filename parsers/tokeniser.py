@@ -70,6 +70,7 @@ NOT_LAST = r"""(?![\s"')\]]{0,8}\Z)"""  # a sentence's last full stop is a word 
 WORD = re.compile(
     rf"""(?:
       [A-Za-z][a-z]*+(?=[ ,]|\Z)(?<!nt)(?<!nna)(?<!tta)(?<!nnot)       # most words, quickly
+    | (?i:-[LR][RSC]B-)                                               # the Penn Treebank's brackets
     | (?i:https?://|ftp://|mailto:|www\.)[^\s<>"{UNSPACED}{STOP}]*[\w/=\#]
     | \w[\w.+-]{{0,63}}+@\w+(?:[.-]\w+)*                               # an e-mail address
     | (?:\w[\w-]{{0,63}}+\.){{1,4}}(?:com|org|net|edu|gov|html?|pdf|doc|xls|jpg|txt)\b
@@ -94,7 +95,17 @@ WORD = re.compile(
 )
 NEVER_FINAL = re.compile(rf"(?:{LEADING}|U\.[SNK])\.")
 STARTERS = re.compile(r"The|This|That|These|There|It|He|She|We|They|I|In|But|However|A")
-CLOSERS = {'"', "'", "''", ")", "]", "}"}
+CLOSERS = {'"', "'", "''", ")", "]", "}", "-RRB-", "-RSB-", "-RCB-"}
+# An abbreviation is known by its form, since no list holds those of every field.
+SURELY_SHORTENED = re.compile(r"(?:(?<![\w'])[b-df-hj-np-tv-xz]{1,5}|\d ?[a-z]{1,3})\Z", re.I)
+MAYBE_SHORTENED = re.compile(
+    r"""(?<![\w'])(?!(?:it|us|is|him|her|them|this|that|out|up|on|off|all|well|not)\Z)
+    (?: [A-Z][A-Za-z]{0,3} | [a-z]{0,3}[b-df-hj-np-tvxz]  # short, and cut after a consonant
+      | [A-Za-z][a-z]{3,4}(?:[bcfjpqvz]|[cp]n|pt|pl|ox)   # longer, with an ending that words lack
+    )\Z""",
+    re.VERBOSE,
+)
+GOES_ON = re.compile(r"\s+[(\[]?(?:[a-z]+\b|\d++(?!\.\s))")
 PENN_SPELLINGS = {
     "-LRB-": "(",
     "-RRB-": ")",
@@ -126,8 +137,11 @@ def word_spans(text: str, boundaries: Iterable[int] = ()) -> list[Span]:
     return spans
 
 
-def sentence_spans(text: str, keep_together: Iterable[Span] = ()) -> list[Span]:
-    """Cut after final punctuation and at blank lines, but inside no span of `keep_together`."""
+def sentence_spans(text: str, keep_together: Iterable[Span] = (), guess: bool = True) -> list[Span]:
+    """Cut after final punctuation and at blank lines, but inside no span of `keep_together`.
+
+    guess: also know abbreviations that are not listed, by their form and what follows them.
+    """
     shape = text.translate(SHAPES)
     words = [match.span() for match in WORD.finditer(shape)]
     if not words:
@@ -143,7 +157,10 @@ def sentence_spans(text: str, keep_together: Iterable[Span] = ()) -> list[Span]:
         while protected and protected[-1][0] < end:
             protected_until = max(protected_until, protected.pop()[1])
         gap, next_word = shape[end:next_start], shape[next_start:next_end]
-        if protected_until <= next_start and _ends_sentence(last_word, gap, next_word):
+        ends = protected_until <= next_start and _ends_sentence(last_word, gap, next_word)
+        if ends and not (
+            guess and shape[start:end] == "." and _abbreviates(shape, first, start, gap)
+        ):
             sentences.append((first, end))
             first, last_word = next_start, ""
     return [*sentences, (first, words[-1][1])]
@@ -159,3 +176,16 @@ def _ends_sentence(word: str, gap: str, next_word: str) -> bool:
     if word[0].isalpha():  # an abbreviation
         return not NEVER_FINAL.fullmatch(word) and bool(STARTERS.fullmatch(next_word))
     return word == "." or not next_word[0].islower()
+
+
+def _abbreviates(shape: str, first: int, stop: int, gap: str) -> bool:
+    """Whether a full stop only shortens a word, in the sentence that starts at `first`.
+
+    A small letter or a number must follow. That says little after a line break, or where the
+    sentence itself began without a capital, so there the word must be plainly no word.
+    """
+    if gap.count("\n") > 1 or not GOES_ON.match(shape, stop + 1):
+        return False
+    telling = "\n" not in gap and not shape[first : first + 8].islower()
+    forms = (SURELY_SHORTENED, MAYBE_SHORTENED) if telling else (SURELY_SHORTENED,)
+    return any(form.search(shape, max(first, stop - 6), stop) for form in forms)

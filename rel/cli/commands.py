@@ -135,7 +135,7 @@ def parse(flags: Namespace) -> None:
     for chunk in _progress(read_sentences(Path(flags.input)), flags.input):
         for sentence, tree in zip(chunk, parser.parse([s.words for s in chunk]), strict=True):
             if not flags.trees:
-                print(format_conllu(tree, sentence.id, sentence.text), end="")
+                print(format_conllu(tree, sentence.id, sentence.text, sentence.multiwords), end="")
             elif tree.brackets:
                 print(tree.brackets)
             else:

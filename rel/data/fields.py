@@ -31,7 +31,7 @@ def folded(text: str) -> str:
 def as_text(value: object, field: str) -> str:
     if not isinstance(value, str):
         raise UserError(f"{field} must be a string, not {shown(value)}")
-    if found := _NOT_TEXT.search(value):
+    if (not value.isascii() or "\0" in value) and (found := _NOT_TEXT.search(value)):
         kind = "a NUL character" if found[0] == "\0" else "half of a surrogate pair"
         raise UserError(f"{field} holds {kind} ({shown(found[0])}) at character {found.start()}")
     return value
@@ -62,13 +62,16 @@ def as_integer(value: object, field: str) -> int:
 
 
 def as_list(value: object, field: str) -> list:
-    if not isinstance(value, list | tuple):
+    if not isinstance(value, (list, tuple)):
         raise UserError(f"{field} must be a list, not {shown(value)}")
     return list(value)
 
 
-def as_words(value: object, field: str) -> list[str]:
-    """Tokens or their tags. They are interned, as a corpus repeats them endlessly."""
+def as_words(value: object, field: str, blanks: bool = False) -> list[str]:
+    """Tokens or their tags. They are interned, as a corpus repeats them endlessly.
+
+    blanks: a blank entry is allowed, and becomes empty.
+    """
     words = as_list(value, field)
     try:
         joined = " ".join(words)
@@ -77,7 +80,7 @@ def as_words(value: object, field: str) -> list[str]:
         raise UserError(f"{field} must hold strings, not {shown(odd)}") from None
     if as_text(joined, field).split() != words:
         words = [word.strip() for word in words]
-        if "" in words:
+        if "" in words and not blanks:
             raise UserError(f"{field} has a blank entry at index {words.index('')}")
     return list(map(sys.intern, map(str, words)))
 

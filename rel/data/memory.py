@@ -1,12 +1,13 @@
 """Rows from Python objects. Other libraries' are known by what they offer, never by import."""
 
+import io
 import os
 from collections.abc import Iterable, Iterator, Mapping, Set
 from pathlib import Path
 from typing import Any
 
 from rel.data.fields import shown
-from rel.data.files import SUFFIXES, read_rows
+from rel.data.files import BINARY_SUFFIXES, SUFFIXES, read_rows, sniffed_values
 from rel.data.records import parse_records
 from rel.example import Row
 from rel.weights.errors import UserError
@@ -22,6 +23,10 @@ def memory_rows(value: Any, gold: bool = True, name: str = "row") -> Iterator[Ro
     """
     if path := named_path(value):
         return read_rows(path, gold)
+    if isinstance(value, io.TextIOBase):  # an open file, whose lines need not be texts
+        lines = ((n, line.rstrip("\r\n")) for n, line in enumerate(value, 1))
+        path = Path(str(getattr(value, "name", "the file")))
+        return parse_records(sniffed_values(lines, str(path), path.suffix.lower(), gold), gold)
     records = enumerate(_records(value), 1)
     return parse_records(((row, f"{name} {n}", str(n)) for n, row in records), gold)
 
@@ -33,7 +38,7 @@ def named_path(value: object) -> Path | None:
     if not isinstance(value, str) or "</" in value:
         return None
     path = os.path.expanduser(value)  # noqa: PTH111 (these two never raise)
-    looks_like_one = " " not in value and value.lower().endswith(SUFFIXES)
+    looks_like_one = " " not in value and value.lower().endswith(SUFFIXES + BINARY_SUFFIXES)
     return Path(path) if looks_like_one or os.path.exists(path) else None  # noqa: PTH110
 
 

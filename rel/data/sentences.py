@@ -12,7 +12,7 @@ from rel.weights.errors import UserError, located
 
 def read_sentences(path: Path) -> Iterator[Sentence]:
     """A line that holds several sentences is split; none runs on to the next line."""
-    if path.suffix.lower() in (".conllu", ".conll"):
+    if path.suffix.lower().startswith(".conll"):
         yield from read_words(path)
         return
     count = 0

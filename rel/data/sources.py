@@ -1,7 +1,6 @@
 """What `--data` names: the rows of each split of a named set, a folder, a file or memory."""
 
 import os
-import re
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from functools import partial
@@ -10,22 +9,18 @@ from pathlib import Path
 from typing import Any
 
 from rel.data.fields import shown
-from rel.data.files import SUFFIXES, files_read, read_rows
+from rel.data.files import files_read, read_rows
 from rel.data.formats.brat import annotation_files
 from rel.data.memory import is_split_mapping, memory_rows, named_path
 from rel.data.sets import NAMED_SETS
+from rel.data.split_files import SPLIT_NAMES, find_split_files
 from rel.example import Row
 from rel.weights.errors import UserError
 from rel.weights.storage import cache_folder
 
 Reader = Callable[[], Iterable[Row]]
 
-_SPLIT_NAMES = {
-    "train": {"train", "training"},
-    "dev": {"dev", "val", "valid", "validation", "development"},
-    "test": {"test", "testing"},
-}
-SPLITS = tuple(_SPLIT_NAMES)
+SPLITS = tuple(SPLIT_NAMES)
 
 
 @dataclass(frozen=True)
@@ -48,7 +43,8 @@ def data_root(data_dir: Path | None = None) -> Path:
 
 def file_source(name: str, paths: Mapping[str, Path], **facts: Any) -> Source:
     """From a file or a brat folder for each split. `facts` are the other fields of a Source."""
-    splits = {split: partial(read_rows, path) for split, path in paths.items()}
+    corpus = list(paths.values())
+    splits = {split: partial(read_rows, path, corpus=corpus) for split, path in paths.items()}
     files = tuple(file for path in paths.values() for file in files_read(path))
     return Source(name, splits, files=files, **facts)
 
@@ -66,7 +62,7 @@ def find_source(data: object, data_dir: Path | None = None) -> Source:
     if not exists:
         raise UserError(f"{data}: no such file or folder; the named sets: {', '.join(NAMED_SETS)}")
     if path.is_dir():
-        if paths := _split_files(path):
+        if paths := find_split_files(path):
             return file_source(path.resolve().name, paths)
         if not annotation_files(path):
             raise UserError(
@@ -81,7 +77,7 @@ def _memory_source(data: Any) -> Source:
     """Rows are read at once, since a generator can be read only once."""
     if not is_split_mapping(data):
         return Source("rows", {"train": list(memory_rows(data)).copy}, single_file=True)
-    keys = {split: [k for k in data if str(k).lower() in _SPLIT_NAMES[split]] for split in SPLITS}
+    keys = {split: [k for k in data if str(k).lower() in SPLIT_NAMES[split]] for split in SPLITS}
     if sum(map(bool, keys.values())) < len(data):
         raise UserError(
             f"the splits are {shown(list(data))}; give at most one each of train, dev "
@@ -94,29 +90,3 @@ def _memory_source(data: Any) -> Source:
     }
     paths = filter(None, map(named_path, data.values()))
     return Source("rows", splits, files=tuple(file for path in paths for file in files_read(path)))
-
-
-def _split_files(folder: Path) -> dict[str, Path]:
-    """Files or brat folders called `train` or, failing that, with the word in their name."""
-    try:
-        entries = sorted(path for path in folder.iterdir() if not path.name.startswith("."))
-    except OSError as error:
-        raise UserError(f"{folder}: {error.strerror}") from None
-    entries = [
-        path
-        for path in entries
-        if (path.is_dir() or path.suffix.lower() in SUFFIXES)
-        and not path.with_suffix(".ann").exists()  # a brat document, whatever it is called
-    ]
-    splits: dict[str, Path] = {}
-    for split, names in _SPLIT_NAMES.items():
-        found = [path for path in entries if path.stem.lower() in names] or [
-            path for path in entries if names & set(re.split("[^a-z]+", path.stem.lower()))
-        ]
-        if len(found) > 1:
-            listed = " and ".join(path.name for path in found[:2])
-            raise UserError(f"{folder}: both {listed} could be the {split} split; keep one")
-        if found:
-            entries.remove(found[0])
-            splits[split] = found[0]
-    return splits

@@ -32,7 +32,7 @@ def test_untidy_file_reads_like_a_clean_one(saved):
     assert [entry.tree for entry in read_conllu(path)] == TREEBANK
 
 
-def test_multiword_tokens_and_empty_nodes_are_skipped(saved):
+def test_multiword_tokens_and_empty_nodes_are_no_words(saved):
     text = row("1-2", "don't", "_") + row(1, "do") + row(2, "n't", 1) + row("2.1", "go", "_")
     (entry,) = read_conllu(saved(text))
     assert entry.tree == Tree(["do", "n't"], [0, 1], ["dep", "dep"])
@@ -44,10 +44,31 @@ def test_conll_2008_columns(saved):
     assert entry.tree == Tree(["re", "do"], [2, 0], ["HMOD", "ROOT"], ["PRF", "VB"])
 
 
-@pytest.mark.parametrize("read", [read_conllu, read_words])
-def test_conllu_named_conll_is_explained(saved, read):
-    with pytest.raises(UserError, match=r"a.conll:1: .*name other files \*.conllu"):
-        list(read(saved(row(1), "a.conll")))
+@pytest.mark.parametrize(
+    "line",
+    [
+        "{n}\t{word}\t_\tX\t_\tNumber=Sing\t{head}\tdep\t_\t_\n",
+        "{n}\t{word}\t_\tX\tX\t_\t{head}\tdep\t{head}\tdep\n",
+        "{n}\t{word}\t_\t_\tNN\tNN\t_\t_\t{head}\t{head}\tdep\tdep\t_\t_\n",
+    ],
+    ids=["U", "X", "2009"],
+)
+def test_other_formats_named_conll(saved, line):
+    path = saved(
+        line.format(n=1, word="Go", head=0) + line.format(n=2, word="on", head=1), "a.conll"
+    )
+    (entry,), (sentence,) = read_conllu(path), read_words(path)
+    assert (sentence.words, entry.tree.heads, entry.tree.deprels) == (
+        ["Go", "on"],
+        [0, 1],
+        ["dep"] * 2,
+    )
+
+
+def test_multiword_tokens_are_written_back(saved):
+    text = row(1) + "2-3\tdu" + "\t_" * 7 + "\tSpaceAfter=No\n" + row(2, "de") + row(3, "le") + "\n"
+    (entry,), (sentence,) = read_conllu(saved(text)), read_words(saved(text))
+    assert format_conllu(entry.tree, multiwords=sentence.multiwords) == text
 
 
 def test_words_need_no_heads(saved):
@@ -71,8 +92,9 @@ def test_tabs_and_line_ends_cannot_break_the_output(saved):
         (row(1, head=5), ":1: the head of word 1 is 5"),
         ("\n" + row(1, head=2) + row(2, head=1), ":2: the heads form a cycle"),
         ("".join(map(row, range(1, MAX_WORDS + 2))), ":2501: the sentence is over the limit"),
+        (row("1-3") + row(1) + row(2), ":1: the token 1-3 does not fit"),
     ],
-    ids=range(7),
+    ids=range(8),
 )
 def test_mistakes_name_the_line(saved, text, message):
     with pytest.raises(UserError, match=r"a\.conllu" + message):

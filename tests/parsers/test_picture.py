@@ -1,3 +1,4 @@
+import re
 from xml.etree import ElementTree
 
 from rel.parsers.picture import RED, Row, draw
@@ -15,6 +16,15 @@ def test_only_the_path_is_red():
     red = [text.text for text in elements([ROW], "text") if text.get("fill") == RED]
     assert red == ["nsubj", "obj", "storm", "caused", "flood"]
     assert sum(path.get("stroke") == RED for path in elements([ROW], "path")) == 2
+
+
+def test_arrows_end_at_the_dependent():
+    tree = Tree(["Wind", "moves"], [2, 0], ["nsubj", "root"])
+    rows = [Row("", tree, (0, 1), (1, 2), [0, 1])]
+    x = {text.text: int(text.get("x")) for text in elements(rows, "text")}
+    (arc,) = (path.get("d") for path in elements(rows, "path") if path.get("stroke") == RED)
+    start, before_bend, bend = map(int, re.match(r"M(\d+).*H(\d+)q(-?\d+)", arc).groups())
+    assert abs(start - x["moves"]) < 10 and before_bend + bend == x["Wind"]
 
 
 def test_entities_are_tagged_under_their_words():

@@ -22,6 +22,7 @@ def f1(gold, found):
         "A well|-|known e-mail to non-members (|see Fig. 2|)|...",
         "Dr. J. Lee of the U.S. paid $|1,200.50|, e.g. 5|% at 10:30 on 01/02/2003|.",
         "See https://example.org/a?b=1|, or write to a.b@example.org|!",
+        "A valve -LRB- brass -RRB- and friend|-LRB-|s|-RRB-",
         "IL|-|2 binds p53 in v1.2 at 5|kg",
         "cafe\u0301 naïve Ελλάδα|, हिन्दी भाषा|। مَرْحَبًا",
         "我|爱|Python|。|ที่|นี่",
@@ -45,6 +46,13 @@ def test_boundaries_cut_words():
         ["Dr. Lee met J. Smith in the U.S. Senate.", 'He said "Go!"', "(It was 3.5 km.)", "Why?"],
         ["They sold Acme Inc.", "The rest, e.g. Beta, stayed."],
         ['"Why?" she asked.', "see Fig. 3 now."],
+        [
+            "Vibrio spp. cause it.",
+            "Take 5 mg. twice, 10 min. apart.",
+            "The govt. said so in ref. 2.",
+        ],
+        ["B. subtilis subsp. niger and Listeria spp. (n = 3) grew at temp. below 5.", "mRNA fell."],
+        ["we left at ten.", "it was dark.", "2 cars came.", "Vibrio spp.\ncause it."],
     ],
 )
 def test_sentences(sentences):

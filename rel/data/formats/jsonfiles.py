@@ -28,12 +28,19 @@ def _unique_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 
 
 _DECODER = json.JSONDecoder(object_pairs_hook=_unique_keys)
+_LENIENT_DECODER = json.JSONDecoder(parse_int=str)  # only to find where a refused item ends
+_PYTHON_VALUE = re.compile(r"'|(True|False|None|nan)\b|\(")
 
 
 def _cause(error: Exception) -> str:
     cause = "it nests too deeply" if isinstance(error, RecursionError) else str(error)
     if isinstance(error, json.JSONDecodeError):
         cause = f"{error.msg.removesuffix(' at')} at column {error.colno}"
+        if _PYTHON_VALUE.match(error.doc, error.pos):
+            cause += (
+                "; this is Python's notation (single quotes, None or True), so write the rows "
+                "with json.dumps, not str or print"
+            )
     return f"not valid JSON: {cause}"
 
 
@@ -66,15 +73,28 @@ def document_values(lines: Lines, name: str) -> Iterator[Value]:
                     raise json.JSONDecodeError("Expecting ',' or ']'", text, position)
                 position = skip_space(position + 1)
             line, counted = line + text.count("\n", counted, position), position
-            value, end = _DECODER.raw_decode(text, position)
-            position, count = skip_space(end), count + 1
-            yield value, f"{name}:{line} (record {count})", str(count)
+            count += 1
+            value, end = _item(text, position, f"{name}:{line} (record {count})", str(count))
+            position = skip_space(end)
+            yield value
         if in_array and skip_space(position + 1) < len(text):
             raise json.JSONDecodeError("Extra data", text, skip_space(position + 1))
     except json.JSONDecodeError as error:
         raise UserError(f"{name}:{first_line + error.lineno - 1}: {_cause(error)}") from None
     except (ValueError, RecursionError) as error:
         raise UserError(f"{name}:{line}: {_cause(error)}") from None
+
+
+def _item(text: str, position: int, where: str, default_id: str) -> tuple[Value, int]:
+    """An item and its end. After a fault of syntax, nothing says where the next one starts."""
+    try:
+        record, end = _DECODER.raw_decode(text, position)
+    except json.JSONDecodeError:
+        raise
+    except ValueError as error:
+        _, end = _LENIENT_DECODER.raw_decode(text, position)
+        return BadRow(default_id, where, _cause(error)), end
+    return (record, where, default_id), end
 
 
 def _joined(lines: Lines, name: str) -> tuple[int, str]:

@@ -2,30 +2,39 @@
 
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 
 from rel.data.fields import shown
 from rel.data.formats.jsonfiles import Lines, Value
 from rel.data.spans import TAG
-from rel.weights.errors import UserError
+from rel.example import BadRow
 
 ITEM = re.compile(r'\s*([0-9]+)\s+"(.*)"\s*')
+_ITEM_START = re.compile(r"\s*([0-9]+)\s+\S")
 
 
 def item_values(lines: Lines, name: str) -> Iterator[Value]:
     """An item waits for the next line that is not blank, which may be its label."""
-    row: dict[str, str] = {}
-    where = ""
+    waiting: Value | None = None
     for number, line in lines:
         if item := ITEM.fullmatch(line):
-            if row:
-                yield row, where, row["id"]
-            row, where = {"id": item[1], "text": item[2]}, f"{name}:{number}"
+            following: Value = {"id": item[1], "text": item[2]}, f"{name}:{number}", item[1]
         elif not line.strip() or line.lstrip().lower().startswith("comment:"):
             continue
-        elif row and not TAG.search(line):
-            yield row | {"label": line}, where, row["id"]
-            row = {}
+        elif waiting and not TAG.search(line) and not (_ITEM_START.match(line) and '"' in line):
+            if isinstance(waiting, BadRow):
+                yield replace(waiting, labels=(line.strip(),))
+            else:
+                waiting[0]["label"] = line
+                yield waiting
+            waiting = None
+            continue
         else:
-            raise UserError(f'{name}:{number}: expected id<TAB>"sentence", not {shown(line)}')
-    if row:
-        yield row, where, row["id"]
+            start = _ITEM_START.match(line)
+            cause = f'expected id<TAB>"sentence", not {shown(line)}'
+            following = BadRow(start[1] if start else f"line {number}", f"{name}:{number}", cause)
+        if waiting:
+            yield waiting
+        waiting = following
+    if waiting:
+        yield waiting

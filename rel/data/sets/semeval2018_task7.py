@@ -84,7 +84,8 @@ def _read(texts: Path, relations: Path) -> Iterator[Example]:
         pair = [e2, e1] if reverse else [e1, e2]
         # The task names its pairs, so an example is the run of sentences that holds both.
         left, right = min(e1.start, e2.start), max(e1.end, e2.end)
-        start, end = next(span for span in sentence_spans(text, [(left, right)]) if span[1] > left)
+        sentences = sentence_spans(text, [(left, right)], guess=False)  # as in the recorded runs
+        start, end = next(span for span in sentences if span[1] > left)
         e1, e2 = (Entity(entity.start - start, entity.end - start) for entity in pair)
         sentence = re.sub(r"\s", " ", text[start:end])
         yield Example(pair_id, sentence, e1, e2, label, where, offset=start)

@@ -8,7 +8,7 @@ import pytest
 
 from rel.data.files import read_rows
 from rel.data.records import good_rows
-from rel.example import Entity
+from rel.example import BadRow, Example
 from rel.parsers.textfile import MAX_LINE_BYTES
 from rel.weights.errors import UserError
 
@@ -98,7 +98,10 @@ def test_an_empty_file_has_no_rows(read, name):
         ("a.csv", f"phrase,kind\n{B},x", ":2: found no header"),
         ("a.csv", f"text,label,relation\n{B},x,y", ":1: more than one column could be the label"),
         ("a.tsv", f"has part;{B}", ":1: found no header"),
-        ("a.tsv", f"1\tx\t{B}", ":1: found no header"),
+        ("a.tsv", f"x\t{B}\ty", ":1: found no header"),
+        ("a.tsv", "0\ta [E11] bee [E12] has [E21] wings [E22]\t3", r":1: .*marked with \[E11\]"),
+        ("a.txt", str(ROWS[0]), ":1: .*Python's notation"),
+        ("a.json", str(ROWS), ":1: .*Python's notation"),
         ("a.tsv", 'text\tlabel\n"Two\nlines"\tx', ":2: .*takes one line"),
         ("a.jsonl", JSON_LINES + '\n{"text": ', ":4: not valid JSON"),
         ("a.jsonl", '{"text": "a", "text": "b"}', ":1: .*'text' occurs twice"),
@@ -144,33 +147,66 @@ def test_standard_input_streams_in_any_locale_without_heavy_imports(start):
         assert child.stdout.read().decode() == f"{EXPECTED[0][0]!a} set()\n"
 
 
-ANNOTATIONS = (
-    "R1\tmakes Arg2:T2 Arg1:T1\t\nT1\tAnimal 5 9\tBees\nT2\tFood 15 19;24 29\tgood honey\n"
-    "#1\tAnnotatorNotes T1\tsure\nA1\tNegated T1\nT3\tAnimal 5 9\tBees\n"
-)
-
-
-def test_brat_counts_carriage_returns_and_spans_fragments(read, tmp_path):
-    (tmp_path / "doc.txt").write_bytes(b"Hi.\r\nBees make good raw honey.")
-    (passage,) = read("doc.ann", ANNOTATIONS)
-    assert passage.entities == [Entity(5, 9, "Animal"), Entity(15, 29, "Food")]
-    assert (passage.id, passage.relations) == ("doc", [(0, 1, "makes")])
-    assert list(read_rows(tmp_path)) == [passage]
+BAD = "<e1>A</e1> <e2></e2>"
 
 
 @pytest.mark.parametrize(
-    ("text", "annotations", "message"),
+    ("name", "content", "labels"),
     [
-        (b"Hi.\nBees make good raw honey.", ANNOTATIONS, "ann:2: T1 covers 'ees '"),
-        (b"Bees", "T1\tA 0 4\tBees\nR1\tx Arg1:T1 Arg2:T9", "ann:2: 'T9' is not an entity"),
-        (b"Bees", "T1\tA 0 4\tBees\nT1\tB 0 4\tBees", "ann:2: T1 is defined twice"),
-        (b"Bees", "T1\tA 0\tBees", "ann:1: not a brat annotation"),
-        (b"Caf\xe9", "", "txt: the encoding is not UTF-8"),
-        (None, "", "txt: No such file"),
+        ("a.jsonl", f'"{B}"\n{{"text": \n"{B}"', ()),
+        ("a.jsonl", f'"{B}"\n{{"text": "{BAD}", "label": "x"}}\n"{B}"', ("x",)),
+        ("a.json", f'["{B}",\n{{"a": 1, "a": 2}},\n"{B}"]', ()),
+        ("a.csv", f"text,label\n{B},y\nSo, {B},x\n{B},y", ("x",)),
+        ("a.csv", f'text,label\n{B},y\n"{B},x\n{B},y', ()),
+        ("a.csv", f'text,label\n{B},y\n"{B},x\n"{B}",y', ()),
+        ("a.tsv", f"y\t{B}\nx\t{B}\tmore\ny\t{B}", ("x",)),
+        ("a.txt", f'1\t"{B}"\ny\n2\t"{BAD}"\nx\n\n3\t"{B}"\ny', ("x",)),
+        ("a.txt", f'1\t"{B}"\n2\t"No tags, no end\nx\n\n3\t"{B}"\ny', ("x",)),
+    ],
+    ids=range(9),
+)
+def test_a_bad_row_spoils_no_other(tmp_path, name, content, labels):
+    (tmp_path / name).write_text(content)
+    first, bad, last = read_rows(tmp_path / name)
+    assert first.text == last.text == EXPECTED[1][0]
+    assert (type(bad), bad.labels) == (BadRow, labels)
+    assert name in bad.where and name not in bad.cause
+
+
+def test_quotes_that_never_close_take_linear_time(tmp_path):
+    (tmp_path / "a.csv").write_text("text,label\n" + 'a","b\n' * 20_000)
+    with pytest.raises(UserError, match=r"a\.csv:3: not valid CSV"):
+        list(read_rows(tmp_path / "a.csv"))
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("a.jsonl", json.dumps({"text": B, "label": ["x", "y"]})),
+        ("a.jsonl", json.dumps({"text": B, "entities": [], "relations": [{"head": 1, "tail": 9}]})),
+        ("a.csv", f"text,label,relation\n{B},x,y"),
+        ("a.tsv", f"x\ty\t{B}"),
     ],
 )
-def test_bad_brat_files(read, tmp_path, text, annotations, message):
-    if text:
-        (tmp_path / "doc.txt").write_bytes(text)
-    with pytest.raises(UserError, match=message):
-        read("doc.ann", annotations)
+def test_prediction_reads_no_gold_field(tmp_path, name, content):
+    (tmp_path / name).write_text(content)
+    (row,) = read_rows(tmp_path / name, gold=False)
+    assert (row.label if isinstance(row, Example) else row.relations) is None
+
+
+@pytest.mark.parametrize(
+    ("line", "ids", "column"),
+    [
+        ("x\t{text}\tANIMAL\tPART", ["1", "2"], 1),
+        ("s{n}\t{text}\tx\tANIMAL\tPART", ["s7", "s8"], 3),
+        ("{n}\tx\t{text}", ["7", "8"], 2),
+    ],
+)
+def test_more_columns_and_no_header(read, caplog, line, ids, column):
+    rows = read("a.tsv", "\n".join(line.format(n=n, text=B) for n in (7, 8)))
+    assert [(row.id, row.label) for row in rows] == [(row_id, "x") for row_id in ids]
+    assert f"column {column} is taken as the label" in caplog.text
+
+
+def test_a_table_names_its_documents(read):
+    assert read("a.csv", f"doc_id,text\nd1,{B}")[0].document == "d1"

@@ -19,6 +19,8 @@ from rel.data.sets import (
     semeval2010_task8,
     semeval2018_task7,
 )
+from rel.data.sources import find_source
+from rel.example import BadRow
 from rel.weights.errors import UserError
 from rel.weights.storage import file_hash
 
@@ -123,6 +125,44 @@ def test_crossre(data_dir):
         record = json.loads(file.readline())
     first, (start, end, *_) = data.train[0], record["relations"][0]
     assert first.text[first.e1.start : first.e1.end].split() == record["sentence"][start : end + 1]
+
+
+def counts(rows):
+    return len(rows), sum(len(r.entities) for r in rows), sum(len(r.relations) for r in rows)
+
+
+@pytest.mark.parametrize(
+    ("name", "published"),
+    [
+        ("conll04", [(922, 3377, 1283), (231, 893, 343), (288, 1079, 422)]),
+        ("scierc", [(1861, 5598, 3219), (275, 811, 455), (551, 1685, 974)]),
+    ],
+)
+def test_published_sentences_entities_and_relations(data_dir, name, published):
+    source = find_source(name, data_dir)
+    assert [counts(list(read())) for read in source.splits.values()] == published
+
+
+def test_scierc_has_161_symmetric_test_relations(data_dir):
+    source = find_source("scierc", data_dir)
+    labels = [label for row in source.splits["test"]() for _, _, label in row.relations]
+    assert sum(label in source.symmetric for label in labels) == 161
+
+
+def test_kbp37(data_dir):
+    source = find_source("kbp37", data_dir)
+    splits = [list(read()) for read in source.splits.values()]
+    assert list(map(len, splits)) == [15917, 1724, 3405]
+    bad = [[row for row in rows if isinstance(row, BadRow)] for rows in splits]
+    assert (sum(map(len, bad)), len(bad[2]), source.skips_bad_rows) == (146, 26, True)
+    assert all(len(row.labels) == 1 and "is empty" in row.cause for rows in bad for row in rows)
+
+
+def test_a_published_prodigy_export(data_dir):
+    if not (path := data_dir / "prodigy" / "annotations.jsonl").exists():
+        pytest.skip("the export is not among the data")
+    sentences, _, relations = counts(list(find_source(path).splits["train"]()))
+    assert (sentences, relations) == (149, 267)
 
 
 @pytest.fixture

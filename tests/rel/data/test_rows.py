@@ -1,3 +1,4 @@
+import pickle
 import random
 import re
 
@@ -92,6 +93,46 @@ def test_heads_become_a_tree_even_with_two_roots():
     assert (tree.words, tree.heads, tree.deprels) == (list("abcde"), [2, 0, 2, 5, 0], ["dep"] * 5)
 
 
+def test_blank_tokens_count_in_offsets_but_are_no_words():
+    tokens, heads = (
+        ["", "Wind", "\xa0", "moves", " ", "fine", "\n", "sand"],
+        [2, 3, 4, 0, 4, 8, 8, 5],
+    )
+    example = parse(wind(tokens=tokens, heads=heads, e1=span(1, 3), e2=span(5, 8)))
+    assert (example.text, spelt(example)) == ("Wind moves fine sand", ("Wind", "fine sand"))
+    assert (example.tree.words, example.tree.heads) == (example.text.split(), [2, 0, 4, 2])
+    for copy in example, pickle.loads(pickle.dumps(example)):
+        assert [copy.row_span(copy.e1), copy.row_span(copy.e2)] == [(1, 2), (5, 8)]
+
+
+@pytest.mark.parametrize(
+    "entity",
+    [
+        *(span(4, 9, **{key: "X"}) for key in ("type", "label", "entity_group", "entity_type")),
+        span(4, 9, type="X", label="Y"),
+        span(1, 2, start_char=4, end_char=9, label_="X"),
+    ],
+)
+def test_types_under_any_taggers_key(entity):
+    assert parse(storm(entities=[entity])).entities == [Entity(4, 9, "X")]
+
+
+def test_spacys_json():
+    row = {"text": STORM, "tokens": [span(0, 3, id=0)], "ents": [span(4, 9, label="X")]}
+    assert parse(row).entities == [Entity(4, 9, "X")]
+
+
+@pytest.mark.parametrize("key", ["document", "doc_id", "DocId", "doc_key"])
+def test_a_rows_document(key):
+    documents = [parse(row(**{key: 7})).document for row in (wind, storm)]
+    assert (documents, parse(wind(**{key: ["not", "a", "name"]})).document) == (["7", "7"], None)
+
+
+def test_another_tools_marks_are_named():
+    with pytest.raises(UserError, match=r"marked with \[E1\]; write <e1>"):
+        require_entities(parse("[E1]Bees[/E1] make [E2]honey[/E2]."))
+
+
 def test_a_tacred_record():
     example = parse(
         {
@@ -140,7 +181,7 @@ def test_a_bare_text_has_its_entities_yet_to_be_found():
         (wind(e2=None), "e2 is missing"),
         (wind(e1=span(0, 1, text="sand")), "covers 'Wind', but its text is 'sand'"),
         (wind(text="Wind moves sand"), "both `text` and `tokens`"),
-        (wind(tokens=["a", " ", "b"]), "blank entry at index 1"),
+        (wind(tokens=[" ", "a", "b"]), "e1 (0 to 1) covers only white space"),
         (wind(tokens=["a", 1, "b"]), "must hold strings"),
         (wind(tokens="Wind moves sand"), "must be a list"),
         ({"text": STORM, "e1": span(1, 2), "e2": span(4, 5)}, "cuts a word"),

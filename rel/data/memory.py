@@ -13,6 +13,7 @@ from rel.example import Row
 from rel.weights.errors import UserError
 
 _SPLIT_KEYS = {"train", "dev", "validation", "test"}
+_TEXT_KEYS = {"text", "sentence", "tokens", "token"}
 _LISTS = ("entities", "relations", "spans")
 
 
@@ -45,12 +46,16 @@ def named_path(value: object) -> Path | None:
 def is_split_mapping(value: object) -> bool:
     """A row may have a field called `test`, but it also has its text."""
     keys = {str(key).lower() for key in value} if isinstance(value, Mapping) else set()
-    return bool(keys & _SPLIT_KEYS) and not keys & {"text", "sentence", "tokens", "token"}
+    return bool(keys & _SPLIT_KEYS) and not keys & _TEXT_KEYS
 
 
 def _records(value: Any) -> Iterable[Any]:
     if is_split_mapping(value):
         raise UserError(f"these are the splits {shown(list(value))}; give the rows of one")
+    if hasattr(value, "to_dict") and _TEXT_KEYS & set(getattr(value, "index", ())):
+        value = value.to_dict()  # one row of a data frame, not one of its columns
+    if isinstance(value, Mapping) and isinstance(value.get("text"), list):
+        return map(_record, _transposed(dict(value)))  # a batch, as `Dataset.map` gives it
     if isinstance(value, str | Mapping) or _is_doc(value):
         return map(_record, [value])
     if hasattr(value, "itertuples"):  # pandas
@@ -81,12 +86,17 @@ def _record(value: Any) -> Any:
         return _doc_row(value)
     record = _plain(value)
     for key in _LISTS if isinstance(record, dict) else ():
-        # Arrow may keep a list of objects as an object of lists.
-        if isinstance(columns := record.get(key), dict) and columns:
-            sizes = {len(cells) if isinstance(cells, list) else -1 for cells in columns.values()}
-            if len(sizes) == 1 and (size := sizes.pop()) >= 0:
-                record[key] = [{k: cells[n] for k, cells in columns.items()} for n in range(size)]
+        if isinstance(record.get(key), dict):  # Arrow may keep a list of objects as their columns
+            record[key] = _transposed(record[key])
     return record
+
+
+def _transposed(columns: dict) -> list[dict]:
+    """Lists of one length become rows. Anything else is one row, to be judged as such."""
+    lists = list(columns.values())
+    if not all(isinstance(cells, list) and len(cells) == len(lists[0]) for cells in lists):
+        return [columns]
+    return [dict(zip(columns, cells, strict=True)) for cells in zip(*lists, strict=True)]
 
 
 def _doc_row(doc: Any) -> dict[str, Any]:

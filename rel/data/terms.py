@@ -108,10 +108,10 @@ def _entries(path: Path) -> Iterator[tuple[int, str, str]]:
 
 def _separator(lines: list[str], is_csv: bool) -> str:
     """Outside a CSV file a comma is part of the term, unless every line ends in `,type`."""
+    if is_csv:
+        return max("\t;,|", key=lambda mark: sum(mark in line for line in lines))
     if any("\t" in line.strip() for line in lines):
         return "\t"
-    if is_csv:
-        return max(",;|", key=lambda mark: sum(mark in line for line in lines))
     ends = [re.search(r'([,;|])"?[^\W\d][\w-]*"?\s*$', line) for line in lines]
     marks = {end[1] if end else "\t" for end in ends}
     return marks.pop() if len(marks) == 1 else "\t"

@@ -153,9 +153,9 @@ def _unnamed_columns(sample: list[tuple[int, str]], name: str, gold: bool) -> li
     before, after = [at for at in others if at < text_at], [at for at in others if at > text_at]
     if not gold:
         return names
-    if len(before) > 1 or (len(before) == len(after) == 1):
+    if before and (len(before) == 1) == (len(after) == 1):  # a label stands alone on its side
         return []
-    label_at = (before or after)[0]
+    label_at = (before if len(before) == 1 else after)[0]
     names[label_at] = "label"
     logging.getLogger("rel").warning(
         "%s has no header, so column %d is taken as the label%s. To choose, name the columns in a "

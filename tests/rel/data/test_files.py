@@ -199,6 +199,7 @@ def test_prediction_reads_no_gold_field(tmp_path, name, content):
     [
         ("x\t{text}\tANIMAL\tPART", ["1", "2"], 1),
         ("s{n}\t{text}\tx\tANIMAL\tPART", ["s7", "s8"], 3),
+        ("PART\tANIMAL\t{text}\tx", ["1", "2"], 4),
         ("{n}\tx\t{text}", ["7", "8"], 2),
     ],
 )

@@ -37,6 +37,11 @@ def test_one_row_in_any_wrapping(value):
     assert (row.id, row.where, row.text) == ("1", "row 1", "Bees make wax.")
 
 
+def test_a_batch_of_columns():
+    rows = memory_rows({"text": [TAGGED] * 2, "label": ["x", "y"]})
+    assert [row.label for row in rows] == ["x", "y"]
+
+
 def test_rows_are_read_lazily_and_a_bad_one_spoils_no_other():
     assert [row.id for row in islice(memory_rows(repeat(ROW)), 2)] == ["1", "2"]
     assert [isinstance(row, BadRow) for row in memory_rows([7, ROW])] == [True, False]

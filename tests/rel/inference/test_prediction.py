@@ -153,7 +153,8 @@ def test_a_table_with_no_header_is_not_read_as_text(model, tmp_path, command):
     (rows := tmp_path / "rows.txt").write_text(
         "a17\tThe <e1>storm</e1> and <e2>flood</e2>\tcauses\n"
     )
-    assert "rows.txt:1: found no header" in command("predict", model.folder, rows)[2]
+    answer = json.loads(command("predict", model.folder, rows)[1])
+    assert (answer["id"], answer["e1"]["start"]) == ("a17", 4)
 
 
 def test_noun_phrases_serve_as_entities(model, parsed):

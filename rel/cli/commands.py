@@ -47,7 +47,7 @@ def predict(flags: Namespace) -> None:
     options = _settings(PredictOptions, flags)
     from rel.api import load
     from rel.data.files import read_rows
-    from rel.data.records import good_rows
+    from rel.data.record_rows import good_rows
     from rel.inference.output import write_csv, write_json_lines
     from rel.run_record import WEIGHTS
 

@@ -10,7 +10,7 @@ from pathlib import Path
 from rel.data.direction import carries_direction, in_text_order
 from rel.data.fields import folded
 from rel.data.pairs import TypePairs, expand, listed_pairs, may_relate
-from rel.data.records import good_rows
+from rel.data.record_rows import good_rows
 from rel.data.rows import require_entities
 from rel.data.sources import find_source
 from rel.data.splits import hold_out, shuffle_key

@@ -41,6 +41,8 @@ def as_name(value: object, field: str) -> str | None:
     """An id, label or type: one line with no space at its ends, or None if it is blank."""
     if value is None:
         return None
+    if type(value) is str and value.isprintable():  # most names, quickly
+        return sys.intern(value.strip()) or None
     if isinstance(value, float) and value.is_integer():
         value = int(value)
     name = as_text(str(value) if isinstance(value, int) else value, field).strip()

@@ -8,7 +8,7 @@ from pathlib import Path
 from rel.data.formats import brat, jsonfiles, numbered_items, tables
 from rel.data.formats.brat_conf import nearest_conf
 from rel.data.formats.jsonfiles import Value
-from rel.data.records import parse_records
+from rel.data.record_rows import parse_records
 from rel.data.spans import TAG
 from rel.example import Row
 from rel.parsers.textfile import MAX_LINE_BYTES, display_name, numbered_lines

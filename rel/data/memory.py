@@ -8,7 +8,7 @@ from typing import Any
 
 from rel.data.fields import shown
 from rel.data.files import BINARY_SUFFIXES, SUFFIXES, read_rows, sniffed_values
-from rel.data.records import parse_records
+from rel.data.record_rows import parse_records
 from rel.example import Row
 from rel.weights.errors import UserError
 

@@ -12,10 +12,9 @@ from rel.example import Entity, Example, GappedTokens, Passage
 from rel.parsers.tree import Tree, check_heads
 from rel.weights.errors import UserError, located
 
-# What OpenNRE, spreadsheets and entity taggers call our fields. A later name wins over an earlier.
+# What OpenNRE and spreadsheets call our fields. A later name wins over an earlier.
 _SYNONYMS = {"sentence": "text", "token": "tokens", "relation": "label", "h": "e1", "t": "e2"}
 _SYNONYMS |= dict.fromkeys(["doc_key", "docid", "doc_id", "document_id"], "document")
-_SYNONYMS |= {"ents": "entities"}
 _TYPE_KEYS = ("type", "entity_type", "entity_group", "label_", "label")
 
 
@@ -59,12 +58,12 @@ def _check_passage(entities: Sequence[Entity], relations: Sequence[tuple[int, in
         if seen.setdefault(entity, index) != index:
             raise UserError(f"entities {seen[entity]} and {index} have the same span and type")
     for number, (first, second, _) in enumerate(relations):
-        with located(f"relation {number}"):
-            for index in first, second:
-                if not 0 <= index < len(entities):
-                    raise UserError(
-                        f"there is no entity {index}; the row has {len(entities)}, counted from 0"
-                    )
+        for index in first, second:
+            if not 0 <= index < len(entities):
+                raise UserError(
+                    f"relation {number}: there is no entity {index}; the row has {len(entities)}, "
+                    "counted from 0"
+                )
 
 
 def named_fields(row: Mapping) -> dict[str, Any]:
@@ -89,6 +88,8 @@ def _parse(row: dict[str, Any], where: str, row_id: str) -> Example | Passage:
         document = _document(document)
     has_pair = "e1" in row or "e2" in row
 
+    if "ents" in row and not (has_pair or TAG.search(text)):  # spaCy's name
+        row.setdefault("entities", row["ents"])
     if "entities" in row:
         if has_pair or label:
             raise UserError("a row with `entities` takes `relations`, not `e1`, `e2` or `label`")

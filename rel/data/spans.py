@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Container, Iterable, Sequence
+from functools import lru_cache
 from itertools import accumulate
 
 from rel.data.fields import folded, shown
@@ -22,6 +23,9 @@ SPACED_LETTER = f"[A-Za-z0-9{MARK}]"
 _INSIDE_WORD = re.compile(SPACED_LETTER * 2)
 
 
+_shared_entity = lru_cache(maxsize=16_384)(Entity)  # a corpus repeats the same few offsets
+
+
 def cuts_word(text: str, position: int) -> bool:
     around = text[position - 1 : position + 1]
     return position > 0 and " " not in around and bool(_INSIDE_WORD.match(around.translate(SHAPES)))
@@ -38,7 +42,7 @@ def trimmed(text: str, start: int, end: int, kind: str | None, name: str) -> Ent
     span = text[start:end]
     if not span.strip():
         raise UserError(f"{name} is empty")
-    return Entity(end - len(span.lstrip()), start + len(span.rstrip()), kind)
+    return _shared_entity(end - len(span.lstrip()), start + len(span.rstrip()), kind)
 
 
 def check_distinct(e1: Entity, e2: Entity) -> None:
@@ -50,6 +54,10 @@ def untag(tagged: str) -> tuple[str, Entity, Entity]:
     """Take the four tags out of a text. The entities may nest or overlap."""
     pieces = TAG.split(tagged)
     text = "".join(pieces[::2])
+    if pieces[1::2] == ["e1", "/e1", "e2", "/e2"]:  # most rows, quickly
+        start1, end1, start2, end2, _ = accumulate(map(len, pieces[::2]))
+        e1 = trimmed(text, start1, end1, None, "e1")
+        return text, e1, trimmed(text, start2, end2, None, "e2")
     positions: dict[str, int] = {}
     for tag, position in zip(pieces[1::2], accumulate(map(len, pieces[::2])), strict=False):
         if tag.lower() in positions:

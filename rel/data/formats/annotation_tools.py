@@ -8,7 +8,7 @@ from typing import Any
 
 from rel.data.fields import as_integer, as_text, folded, shown
 from rel.data.rows import named_fields
-from rel.data.spans import cuts_word
+from rel.data.spans import TAG, cuts_word
 from rel.weights.errors import UserError
 
 Fields = dict[str, Any]
@@ -57,8 +57,26 @@ def in_code_points(text: object, spans: dict[Any, Fields], utf16_first: bool = F
     unit = next((u for u in units if all(fits(span, u) for span in spans.values())), units[0])
     for span in spans.values():
         span |= {"start": unit(span["start"]), "end": unit(span["end"])}
-        if len(units) == 1 and span.get("text") is None:  # so part of a word was meant
-            span["text"] = text[span["start"] : span["end"]]
+        if len(units) == 1 and span.get("text") is None and _is_word_part(text, span):
+            span["text"] = text[span["start"] : span["end"]]  # which confirms the cut
+
+
+def _is_word_part(text: str, span: Fields) -> bool:
+    """A word's start or end may be marked on purpose. Shifted offsets seldom look like that."""
+    start, end = span["start"], span["end"]
+    covered = text[start:end]
+    return (covered[:1] + covered[-1:]).isalnum() and cuts_word(text, start) != cuts_word(text, end)
+
+
+def has_text(record: Mapping) -> bool:
+    return not named_fields(record).keys().isdisjoint(["text", "tokens"])
+
+
+def marks_entities(record: Mapping) -> bool:
+    """Whether it is our own row, in which a field with another tool's name is the user's."""
+    fields = named_fields(record)
+    has_field = not fields.keys().isdisjoint(["e1", "entities", "subj_start"])
+    return has_field or bool(TAG.search(str(fields.get("text"))))
 
 
 def text_row(record: Mapping, text: object) -> Fields:

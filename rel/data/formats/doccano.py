@@ -9,14 +9,14 @@ from rel.data.formats.annotation_tools import (
     first_item,
     in_code_points,
     linked,
+    marks_entities,
     text_row,
 )
-from rel.data.spans import TAG
 
 
 def is_doccano(record: Mapping) -> bool:
     if record.get("label") == [] or isinstance(first_item(record.get("label")), list):
-        return not TAG.search(str(record.get("text")))  # a project without relations
+        return not marks_entities(record)  # a project without relations
     return first_has(record.get("entities"), "start_offset")
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 
 from rel.data.fields import as_list
-from rel.data.formats.annotation_tools import Fields, linked
+from rel.data.formats.annotation_tools import Fields, has_text, linked
 from rel.data.formats.tacred_records import unescaped
 from rel.weights.errors import UserError
 
@@ -11,7 +11,7 @@ _LAYERS = ("ner", "relations", "predicted_ner")
 
 
 def is_dygie(record: Mapping) -> bool:
-    return isinstance(record.get("sentences"), list) and record.get("text") is None
+    return isinstance(record.get("sentences"), list) and not has_text(record)
 
 
 def dygie_sentences(record: Mapping, gold: bool) -> Iterator[Fields]:

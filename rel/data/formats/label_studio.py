@@ -9,6 +9,7 @@ from rel.data.formats.annotation_tools import (
     LeftOut,
     by_id,
     first_has,
+    has_text,
     in_code_points,
     linked,
     text_row,
@@ -18,7 +19,7 @@ from rel.weights.errors import UserError
 
 def is_label_studio(record: Mapping) -> bool:
     if isinstance(record.get("data"), dict):
-        return not any(record.get(key) for key in ("text", "sentence", "tokens", "token"))
+        return not has_text(record)
     return "annotation_id" in record and first_has(record.get("label"), "labels")
 
 

@@ -8,9 +8,9 @@ from rel.data.formats.annotation_tools import (
     first_has,
     in_code_points,
     linked,
+    marks_entities,
     text_row,
 )
-from rel.data.spans import TAG
 
 _ENDS = ("head_span", "child_span")
 
@@ -18,18 +18,13 @@ _ENDS = ("head_span", "child_span")
 def is_prodigy(record: Mapping) -> bool:
     if record.get("_task_hash") is not None or first_has(record.get("relations"), "head_span"):
         return True
-    return record.get("spans") is not None and "text" in record and not _marks_entities(record)
-
-
-def _marks_entities(record: Mapping) -> bool:
-    has_field = any(record.get(key) is not None for key in ("e1", "h", "entities"))
-    return has_field or bool(TAG.search(str(record.get("text"))))
+    return record.get("spans") is not None and "text" in record and not marks_entities(record)
 
 
 def prodigy_row(record: Mapping, gold: bool) -> Fields:
     if gold and record.get("answer") in ("reject", "ignore"):
         raise LeftOut(f"whose answer in Prodigy is {record['answer']!r}")
-    if _marks_entities(record):  # our own row, which has been through Prodigy
+    if marks_entities(record):  # our own row, which has been through Prodigy
         return dict(record)
     spans: dict[tuple, Fields] = {}
     for span in record.get("spans") or []:
@@ -42,7 +37,7 @@ def prodigy_row(record: Mapping, gold: bool) -> Fields:
             if isinstance(end, dict) and all(type(end.get(k)) is int for k in ("start", "end")):
                 spans.setdefault(_place(end), _entity(end))
     row = text_row(record, record["text"])
-    if not spans and record.get("spans") is None and listed is None:
+    if not spans and listed is None:
         return row
     in_code_points(record["text"], spans)
     relations = None

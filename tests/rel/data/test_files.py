@@ -7,7 +7,6 @@ from pathlib import Path
 import pytest
 
 from rel.data.files import read_rows
-from rel.data.records import good_rows
 from rel.example import BadRow, Example
 from rel.parsers.textfile import MAX_LINE_BYTES
 from rel.weights.errors import UserError
@@ -42,7 +41,10 @@ def read(tmp_path):
     def read(name, content):
         path = tmp_path / name
         path.write_bytes(content if isinstance(content, bytes) else content.encode())
-        return list(good_rows(read_rows(path)))
+        rows = list(read_rows(path))
+        if bad := [row for row in rows if isinstance(row, BadRow)]:
+            raise UserError(f"{bad[0].where}: {bad[0].cause}")
+        return rows
 
     return read
 

@@ -91,8 +91,21 @@ def test_offsets_in_a_browsers_units(before, shift):
     assert spelt(only(task(annotation(shift=shift), before=before))) == FED
 
 
+@pytest.mark.parametrize("field", ["label", "spans", "sentences", "ents", "data"])
+def test_our_own_row_may_have_a_field_of_another_tools_name(field):
+    pair = {"e1": {"start": 0, "end": 4}, "e2": {"start": 13, "end": 18}}
+    for row in {"text": TEXT} | pair, {"sentence": "<e1>Rain</e1> fed the <e2>river</e2>."}:
+        example = only(row | {field: {} if field == "data" else []}, gold=False)
+        assert (example.text, example.e2) == (TEXT, Entity(13, 18))
+
+
 def test_doccano_without_relations_and_with_part_of_a_word():
     assert only({"text": "Rainfall", "label": [[0, 4, "A"]]}).entities == [Entity(0, 4, "A")]
+
+
+@pytest.mark.parametrize(("before", "shift"), [("So ", 2), ("So ", 4), ("So ", 1)])
+def test_shifted_offsets_are_refused(before, shift):
+    assert "cuts a word" in only(doccano(before, shift)).cause
 
 
 def test_a_dygie_document_gives_a_row_a_sentence():

@@ -2,20 +2,25 @@
 
 from __future__ import annotations
 
-import hashlib
-import json
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field, fields
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from rel.weights.errors import UserError
-from rel.weights.storage import file_hash, read_json, read_tensors, write_json, write_tensors
+from rel.weights.storage import (
+    digest,
+    file_hash,
+    read_json,
+    read_tensors,
+    write_json,
+    write_tensors,
+)
 
 if TYPE_CHECKING:
     from torch import Tensor
 
-FORMAT = 1
+FORMAT = 2
 CARD_FILE = "parser.json"
 WEIGHTS_FILE = "weights.safetensors"
 ORIGINS = {"shipped": "shipped weights", "authors": "authors' weights", "trained": "own weights"}
@@ -69,7 +74,7 @@ def folder_identity(folder: Path) -> str:
     """A hash of all that decides a parse: the same for a copy, whatever its scores or origin."""
     stored = _read_checked(folder)
     deciding = [stored[key] for key in ("kind", "settings", "vocabularies", "weights_sha256")]
-    return hashlib.sha256(json.dumps(deciding, sort_keys=True).encode()).hexdigest()
+    return digest(deciding)
 
 
 def _read_checked(folder: Path) -> dict[str, Any]:

@@ -19,7 +19,7 @@ NOT_XML = re.compile("[\x00-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
 
 
 @dataclass(frozen=True, slots=True)
-class Row:
+class TreeRow:
     """Words count from 0, and a span's end is exclusive."""
 
     title: str
@@ -38,7 +38,7 @@ class Picture:
         return self.svg
 
 
-def draw(rows: Sequence[Row]) -> Picture:
+def draw(rows: Sequence[TreeRow]) -> Picture:
     """The picture uses no ids and no style sheet, so that many can share a page."""
     groups, width, height = [], 2 * MARGIN, MARGIN
     for row in rows:
@@ -53,7 +53,7 @@ def draw(rows: Sequence[Row]) -> Picture:
     )
 
 
-def _draw_row(row: Row) -> tuple[str, int, int]:
+def _draw_row(row: TreeRow) -> tuple[str, int, int]:
     """The row's shapes, its width and its height."""
     tree, on_path = row.tree, set(row.path)
     widths = [  # an arc between neighbours needs room for its label

@@ -15,6 +15,10 @@ class Entity:
     end: int
     type: str | None = None
 
+    @property
+    def span(self) -> tuple[int, int]:
+        return self.start, self.end
+
 
 class GappedTokens(list[str]):
     """A row's tokens without its blank ones, which the row's offsets still count."""
@@ -35,8 +39,9 @@ class Example:
     tokens: Sequence[str] | None = None  # if the row came as tokens; `text` joins them by spaces
     tree: Tree | None = None  # its words, in order, spell `text`
     offset: int = 0  # where the sentence starts in its row, in the row's own unit
-    findable: bool | None = None  # for a passage's pair: would prediction, without gold, try it?
     document: str | None = None  # splits keep a document's rows on one side
+    of_passage: bool = False  # one of a row's many pairs, rather than a pair that was asked for
+    skipped: str | None = None  # why no model reads it
 
     def row_span(self, entity: Entity) -> tuple[int, int]:
         """An entity's offsets in the user's row, in the row's own unit."""

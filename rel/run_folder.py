@@ -1,95 +1,141 @@
-"""The run folder: what it holds, who may write to it, and how a model comes out of it."""
+"""A run folder: its files, and the two records in it. They are read without torch."""
 
-import hashlib
-import json
-import re
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
+from typing import Any, NotRequired, TypedDict
 
-from filelock import FileLock, Timeout
+from rel.weights.errors import UserError, located
+from rel.weights.storage import read_json, write_json
 
-from rel.config import CIRCUMSTANCES, Config
-from rel.encoders import fill
-from rel.example import Example
-from rel.models.classifier import Classifier
-from rel.models.cnn.network import PathCnn
-from rel.models.rbert.network import RBert
-from rel.run_record import (
-    ANSWERS,
-    FOLDS,
-    PARSER,
-    PREDICTIONS,
-    RECORD,
-    RESULT,
-    SEEN,
-    VOCABULARIES,
-    WEIGHTS,
-    Record,
-    read_record,
-)
-from rel.training.resume import CHECKPOINT
-from rel.weights.errors import UserError
-from rel.weights.storage import read_tensors
+FORMAT = 2
+IDENTITY = "identity.json"  # written first: whose folder this is
+CHECKPOINT = "checkpoint.safetensors"  # only until the run has finished
+FOLDS = "folds"
+RECORD = "config.json"
+WEIGHTS = "weights.safetensors"
+VOCABULARIES = ("tokenizer.json", "spiece.model")
+PARSER = "parser"  # a copy of the parser, if it came from a folder
+SEEN = "seen.json"  # a short hash of each training and dev sentence
+PREDICTIONS = "predictions.txt"
+ANSWERS = "answers.json"  # for `report`
+RESULT = "result.json"  # written last: it marks finished work
+TRIALS = "trials.json"  # of a search, beside the run folder of its best trial
 
-MODELS: dict[str, type[RBert | PathCnn]] = {"rbert": RBert, "cnn": PathCnn}
-
-# A run may resume with other values of these; the last four count by what they hold.
-INCIDENTAL = (*CIRCUMSTANCES, "data", "parser", "plm", "embeddings")
+MODEL_FILES = (WEIGHTS, *VOCABULARIES)
+RUN_FILES = (CHECKPOINT, FOLDS, RECORD, *MODEL_FILES, PARSER, SEEN, PREDICTIONS, ANSWERS, RESULT)
 
 
-def read_network(folder: Path, record: Record) -> Classifier:
-    if not (folder / WEIGHTS).exists() and not (folder / RESULT).exists():
+@dataclass(frozen=True)
+class ParserRecord:
+    """What a run remembers of its trees."""
+
+    name: str  # a named parser, or none, given, ready or folder
+    description: str
+    identity: str | None = None
+    native_scheme: str | None = None
+    scheme: str | None = None  # after conversion
+
+
+@dataclass(frozen=True)
+class Record:
+    """`config.json`: all that the model is, but for its weights and its tokeniser."""
+
+    config: dict[str, Any]  # the run's settings, by name
+    labels: dict[str, Any]
+    parser: ParserRecord
+    network: dict[str, Any]
+    test_hash: str
+    selected_on: str | None
+    label_smoothing: float = 0.0  # of training, which prediction undoes
+    checksums: dict[str, str] = field(default_factory=dict)  # by file; format 1 has none
+    format: int = FORMAT
+
+    def save(self, folder: Path) -> None:
+        write_json(folder / RECORD, {"format": self.format} | asdict(self))
+
+
+class Overlap(TypedDict):
+    """Of a test split with training's sentences, apart from case, spacing and punctuation."""
+
+    sentences: int
+    seen: int
+    official_unseen: float | None  # the score without those seen; for a user's own data
+
+
+class Scored(TypedDict):
+    """What `train` and `evaluate` both give. docs/scoring.md lists the metric's other figures."""
+
+    data: str
+    parser: str
+    metric: str
+    negative: str | None
+    official: float | None  # None if there was no test split
+    selected_on: str | None
+    overlap: NotRequired[Overlap]  # format 1 has neither this nor the next
+    bad_rows: NotRequired[int]  # of the test split, which count as missed
+
+
+class Evaluation(Scored):
+    left_out: int  # examples, as training saw their sentences
+    training_data: bool  # whether it saw them all, so that none is left out
+    same_test_set: bool
+
+
+class Result(Scored):
+    """`result.json`."""
+
+    selected: dict[str, float]  # the point of the curve whose weights were kept
+    early_stopping: NotRequired[dict[str, Any]]
+    cross_validation: dict[str, Any] | None
+    examples: dict[str, int]  # by split
+    scheme: str | None
+    schedule: dict[str, Any]
+    curve: list[dict[str, float]]
+    seconds: float
+    training_seconds: float
+    examples_per_second: float
+    hardware: dict[str, Any]
+    versions: dict[str, str]
+    # Not stored, as the folder can move:
+    folder: NotRequired[str]
+    tuning: NotRequired[dict[str, Any]]
+
+
+class Trial(TypedDict):
+    """An entry of `trials.json`."""
+
+    settings: dict[str, Any]
+    folds: list[float]
+    score: float
+    complete: bool
+
+
+def read_record(folder: Path) -> Record:
+    """Of a finished run."""
+    path = folder / RECORD
+    if (folder / TRIALS).is_file():
+        raise UserError(f"{folder}: this is a search; its model is in the folder trial-N inside it")
+    has_begun = path.is_file() or (folder / IDENTITY).is_file()
+    if has_begun and not any((folder / name).exists() for name in (RESULT, WEIGHTS)):
         raise UserError(f"{folder}: this run has not finished; repeat its command to resume it")
-    config, labels = record.config, len(record.labels.names)
-    network = MODELS[config.model].restore(config, labels, record.network, folder)
-    fill(network, read_tensors(folder / WEIGHTS), folder / WEIGHTS)
-    network.smoothing = record.label_smoothing
-    return network
+    if not path.is_file():
+        raise UserError(f"{folder}: not a run folder, as it has no {RECORD}")
+    stored = read_json(path)
+    with located(path):
+        try:
+            if stored["format"] > FORMAT:
+                raise UserError(
+                    f"its format is {stored['format']}, newer than {FORMAT}; upgrade rel"
+                )
+            stored.pop("fingerprint", None)  # format 1's identity
+            return Record(**stored | {"parser": ParserRecord(**stored["parser"])})
+        except (KeyError, TypeError):
+            raise UserError("damaged, or not the config of a rel run") from None
 
 
-def default_folder(config: Config, fingerprint: str) -> Path:
-    parts = (config.data, config.plm if config.model == "rbert" else config.model, config.parser)
-    name = "-".join(re.sub(r"[^\w-]", "_", Path(part).stem)[:30] for part in parts)
-    return Path("runs") / f"{name}-{fingerprint[:8]}"
+def best_trial(trials: list[Trial]) -> Trial | None:
+    return max((t for t in trials if t["complete"]), key=lambda t: t["score"], default=None)
 
 
-@contextmanager
-def locked(folder: Path) -> Iterator[None]:
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-        lock = FileLock(folder / ".lock").acquire(blocking=False)
-    except Timeout:
-        raise UserError(f"{folder}: another process is training here") from None
-    except OSError as error:
-        raise UserError(f"{folder}: cannot be a run folder: {error.strerror}") from None
-    with lock:
-        for leftover in folder.glob(".*.partial"):  # of a killed run
-            leftover.unlink()
-        yield
-
-
-def check_ownership(folder: Path, fingerprint: str) -> None:
-    """Another run's work, and files that are not ours, are left alone."""
-    work = (CHECKPOINT, WEIGHTS, RESULT, PREDICTIONS, ANSWERS, FOLDS)
-    advice = "choose another --out, or delete it"
-    if (folder / RECORD).exists():
-        has_work = any((folder / name).exists() for name in work)
-        if read_record(folder).fingerprint != fingerprint and has_work:
-            raise UserError(f"{folder}: holds a run with other settings or data; {advice}")
-    elif any((folder / name).exists() for name in (*work, PARSER, SEEN, *VOCABULARIES)):
-        raise UserError(f"{folder}: holds files that a run would overwrite; {advice}")
-
-
-def digest(value: object) -> str:
-    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()
-
-
-def examples_hash(examples: Iterable[Example]) -> str:
-    """Of the ids, texts, entities and labels, in order."""
-    return digest(
-        [
-            (x.id, x.text, x.label, [(e.start, e.end, e.type) for e in (x.e1, x.e2)])
-            for x in examples
-        ]
-    )
+def trial_folder(search: Path, trials: list[Trial], trial: Trial) -> Path:
+    return search / f"trial-{trials.index(trial) + 1}"

@@ -1,6 +1,8 @@
 """Where and at what precision the work runs, and how the processes of `torchrun` share it."""
 
 import os
+import platform
+import random
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
@@ -8,15 +10,21 @@ from datetime import timedelta
 from importlib import import_module
 from typing import Any, TypeVar
 
+import numpy as np
 import torch
 from torch import distributed
 
+from rel import __version__
 from rel.allocator import limit_kernel_caches
-from rel.config import PRECISIONS
+from rel.settings import PRECISIONS
 from rel.weights.errors import UserError
 
 T = TypeVar("T")
 DTYPES = {"fp32": torch.float32, "bf16": torch.bfloat16, "fp16": torch.float16}
+
+
+class NotFinite(UserError):
+    """A loss or an output has overflowed."""
 
 
 @dataclass(frozen=True)
@@ -60,6 +68,39 @@ class Runtime:
     def autocast(self) -> AbstractContextManager[Any]:
         return torch.autocast(self.device.type, self.dtype, enabled=self.dtype != torch.float32)
 
+    def seed(self, seed: int) -> None:
+        torch.default_generator.manual_seed(seed)
+        if self.device.type == "cuda":
+            torch.cuda.manual_seed(seed)
+
+    @contextmanager
+    def own_randomness(self) -> Iterator[None]:
+        """Whatever is seeded or drawn inside, the caller's generators are left as they were."""
+        python, numpy = random.getstate(), np.random.get_state()
+        try:
+            with torch.random.fork_rng([self.device] if self.device.type == "cuda" else []):
+                yield
+        finally:
+            random.setstate(python)
+            np.random.set_state(numpy)
+
+    def environment(self) -> dict[str, Any]:
+        """The hardware and versions that a result was measured with."""
+        hardware = {
+            "cpu": cpu_capabilities().get("cpu_name", platform.machine()),
+            "threads": torch.get_num_threads(),
+            "gpu": torch.cuda.get_device_name() if self.device.type == "cuda" else None,
+            "processes": self.processes,
+            "precision": self.precision,
+        }
+        versions = {
+            "rel": __version__,
+            "python": platform.python_version(),
+            "torch": str(torch.__version__),
+            "tokenizers": import_module("tokenizers").__version__,
+        }
+        return {"hardware": hardware, "versions": versions}
+
     def gather(self, value: T) -> list[T]:
         """Every process's value, by rank."""
         values = [value] * self.processes
@@ -67,12 +108,12 @@ class Runtime:
             distributed.all_gather_object(values, value)
         return values
 
-    def once(self, work: Callable[[], T]) -> T:
+    def once(self, work: Callable[..., T], *arguments: Any) -> T:
         """Let the leader do the work, and hand its result or its error to every process."""
         outcome: list[Any] = [None]
         if self.leads:
             try:
-                outcome = [work()]
+                outcome = [work(*arguments)]
             except UserError as error:
                 outcome = [error]
         if self.processes > 1:
@@ -93,7 +134,9 @@ def process_group(device: str, precision: str) -> Iterator[Runtime]:
         backend = "nccl" if _choose_device(device).type == "cuda" else "gloo"
         distributed.init_process_group(backend, timeout=timedelta(hours=12))  # while one parses
     try:
-        yield Runtime.choose(device, precision)
+        runtime = Runtime.choose(device, precision)
+        with runtime.own_randomness():
+            yield runtime
     finally:
         if joins:
             distributed.destroy_process_group()

@@ -3,7 +3,8 @@
 import math
 import random
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Self
 
 POOL = 20  # batches that are sorted together when batches are grouped by size
 AVERAGE_EVERY = 10  # steps
@@ -29,6 +30,11 @@ class Schedule:
     patience: int = 0  # checkpoints without a gain before an early stop; 0 for never
     outlast: bool = False  # train on past the early stop, and keep its choice beside the best
     seed: int = 0
+
+    def overridden(self, settings: object) -> Self:
+        """With each value that the settings give under the same name."""
+        flags = {name: getattr(settings, name, None) for name in vars(self)}
+        return replace(self, **{name: value for name, value in flags.items() if value is not None})
 
     def steps_per_epoch(self, items: int) -> int:
         return math.ceil(items / self.batch_size)

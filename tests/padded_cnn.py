@@ -11,7 +11,7 @@ class PaddedCnn(nn.Module):
     def __init__(self, ours, inputs):
         """With the weights of `ours`, and a static row for each token of `inputs`."""
         super().__init__()
-        self.config = ours.config
+        self.settings = ours.settings
         self.ids = {
             token: n for n, token in enumerate(sorted({t for path in inputs for t in path}), 1)
         }
@@ -24,7 +24,7 @@ class PaddedCnn(nn.Module):
             kernel = weight.unflatten(0, (size, -1)).permute(1, 2, 0)
             convolution.load_state_dict({"weight": kernel, "bias": bias})
             self.convolutions.append(convolution)
-        self.dropout = nn.Dropout(1 - ours.config.keep)
+        self.dropout = nn.Dropout(1 - ours.settings.keep)
         self.classifier = nn.Linear(*reversed(ours.classifier.weight.shape))
         self.classifier.load_state_dict(ours.classifier.state_dict())
 
@@ -36,10 +36,10 @@ class PaddedCnn(nn.Module):
         vectors = (self.static(static_ids) + self.trained(trained_ids)).mT
         features = []
         for convolution in self.convolutions:
-            maps = ACTIVATIONS[self.config.activation](convolution(vectors))
+            maps = ACTIVATIONS[self.settings.activation](convolution(vectors))
             windows = (static_ids > 0).sum(1, keepdim=True) + convolution.padding[0]
             real = (torch.arange(maps.shape[2]) < windows)[:, None]
-            if self.config.pooling == "max":
+            if self.settings.pooling == "max":
                 features.append(maps.masked_fill(~real, -torch.inf).max(2).values)
             else:
                 features.append((maps * real).sum(2) / windows)

@@ -1,9 +1,31 @@
-"""An encoder's sizes, and how a hub `config.json` spells them."""
+"""The encoders that rel knows: their names, their sizes, and how the hub spells those."""
 
 from dataclasses import dataclass
 from typing import Any
 
 from rel.weights.errors import UserError
+
+ALIASES = {
+    "bert-base": "google-bert/bert-base-uncased",
+    "bert-large": "google-bert/bert-large-uncased",
+    "xlnet-base": "xlnet/xlnet-base-cased",
+    "xlnet-large": "xlnet/xlnet-large-cased",
+    "roberta-base": "FacebookAI/roberta-base",
+    "roberta-large": "FacebookAI/roberta-large",
+    "distilbert": "distilbert/distilbert-base-uncased",
+    "minilm": "sentence-transformers/all-MiniLM-L6-v2",
+}
+RATES = {  # the usual ones for fine-tuning; any other encoder's follows from its size
+    "bert-base": 5e-5,
+    "bert-large": 2e-5,
+    "xlnet-base": 2e-5,
+    "xlnet-large": 1e-5,
+    "roberta-base": 3e-5,
+    "roberta-large": 1e-5,
+    "minilm": 2e-4,
+}
+ALIAS_OF = {repository: alias for alias, repository in ALIASES.items()}
+ENCODER_FILE = "encoder.json"  # the architecture, in a folder of our own layout
 
 GELU_FORMS = {"gelu": "none", "gelu_new": "tanh", "gelu_pytorch_tanh": "tanh"}
 ROBERTA_TYPES = ("roberta", "xlm-roberta", "camembert")
@@ -43,6 +65,12 @@ class Architecture:
     dropout: float = 0.1
     attention_dropout: float = 0.1
     embedding_width: int | None = None  # if not `width`, as in the small ELECTRA
+
+
+def starting_rate(plm: str, shape: Architecture) -> float:
+    size = shape.layers * shape.width**2
+    by_size = 2e-4 if size < 1e6 else 1e-4 if size < 4e6 else 3e-5 if size < 1e7 else 1e-5
+    return RATES.get(ALIAS_OF.get(plm, plm), by_size)
 
 
 def first_position(config: dict[str, Any]) -> int:

@@ -5,11 +5,13 @@ from pathlib import Path
 
 from torch import Tensor
 
-from rel.weights.architecture import Architecture, read_architecture
+from rel.weights.architecture import ALIASES, ENCODER_FILE, Architecture, read_architecture
 from rel.weights.errors import UserError, located
-from rel.weights.hub import ALIASES, find_file
+from rel.weights.hub import find_file
 from rel.weights.published import read_published, weight_files
 from rel.weights.storage import (
+    check_files,
+    checksums,
     file_hash,
     read_json,
     read_tensors,
@@ -19,8 +21,7 @@ from rel.weights.storage import (
 )
 from rel.weights.word_list import read_word_list
 
-FORMAT = 1
-DESCRIPTION = "encoder.json"
+FORMAT = 2
 WEIGHTS = "weights.safetensors"
 
 
@@ -45,24 +46,20 @@ class Checkpoint:
     def save(self, folder: Path) -> None:
         self.vocabulary.save(folder)
         write_tensors(folder / WEIGHTS, self.tensors)
+        seal = {"format": FORMAT, "checksums": checksums(folder, [WEIGHTS, self.vocabulary.name])}
         # Last, as it marks the folder as whole.
-        write_json(folder / DESCRIPTION, {"format": FORMAT, **asdict(self.architecture)})
-
-
-def check_vacant(folder: Path) -> None:
-    names = (DESCRIPTION, "config.json", "parser.json")
-    if folder.is_file() or any((folder / name).exists() for name in names):
-        raise UserError(f"{folder}: a model is already there; remove it, or choose another folder")
+        write_json(folder / ENCODER_FILE, seal | asdict(self.architecture))
 
 
 def load_architecture(plm: str) -> Architecture:
-    path = find_file(plm, DESCRIPTION if _is_converted(plm) else "config.json")
+    path = find_file(plm, ENCODER_FILE if _is_converted(plm) else "config.json")
     settings = read_json(path)
     with located(path):
-        if path.name != DESCRIPTION:
+        if path.name != ENCODER_FILE:
             return read_architecture(settings)
-        if settings.pop("format", None) != FORMAT:
+        if settings.pop("format", None) not in range(1, FORMAT + 1):
             raise UserError("a newer rel wrote this folder; upgrade rel")
+    settings.pop("checksums", None)
     return Architecture(**settings)
 
 
@@ -71,6 +68,7 @@ def load_checkpoint(plm: str) -> Checkpoint:
     architecture = load_architecture(plm)
     vocabulary = load_vocabulary(plm, architecture.family)
     if _is_converted(plm):
+        check_files(Path(plm), read_json(Path(plm) / ENCODER_FILE).get("checksums", {}))
         return Checkpoint(architecture, read_tensors(Path(plm) / WEIGHTS), vocabulary)
     return Checkpoint(architecture, read_published(plm), vocabulary)
 
@@ -96,4 +94,4 @@ def load_vocabulary(plm: str, family: str) -> Vocabulary:
 
 def _is_converted(plm: str) -> bool:
     """An alias is never a folder; `./minilm` is."""
-    return plm not in ALIASES and (Path(plm) / DESCRIPTION).is_file()
+    return plm not in ALIASES and (Path(plm) / ENCODER_FILE).is_file()

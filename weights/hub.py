@@ -4,18 +4,9 @@ import errno
 import logging
 from pathlib import Path
 
+from rel.weights.architecture import ALIASES
 from rel.weights.errors import UserError
 
-ALIASES = {
-    "bert-base": "google-bert/bert-base-uncased",
-    "bert-large": "google-bert/bert-large-uncased",
-    "xlnet-base": "xlnet/xlnet-base-cased",
-    "xlnet-large": "xlnet/xlnet-large-cased",
-    "roberta-base": "FacebookAI/roberta-base",
-    "roberta-large": "FacebookAI/roberta-large",
-    "distilbert": "distilbert/distilbert-base-uncased",
-    "minilm": "sentence-transformers/all-MiniLM-L6-v2",
-}
 DISK_FAULTS = (errno.ENOSPC, errno.EDQUOT, errno.EROFS, errno.EACCES, errno.ENOTDIR)
 # The shipped parsers are changes to exactly these weights.
 REVISIONS = {"FacebookAI/roberta-base": "e2da8e2f811d1448a5b465c236feacd80ffbac7b"}

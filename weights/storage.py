@@ -5,7 +5,7 @@ from __future__ import annotations
 import hashlib
 import json
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -14,6 +14,8 @@ from rel.weights.errors import UserError
 
 if TYPE_CHECKING:
     from torch import Tensor
+
+BLOCK_BYTES = 4096
 
 
 def cache_folder() -> Path:
@@ -40,9 +42,13 @@ def replacing(path: Path) -> Iterator[Path]:
             scratch.unlink()
 
 
-def write_text(path: Path, text: str) -> None:
+def write_bytes(path: Path, content: bytes) -> None:
     with replacing(path) as scratch:
-        scratch.write_text(text, encoding="utf-8", newline="\n")
+        scratch.write_bytes(content)
+
+
+def write_text(path: Path, text: str) -> None:
+    write_bytes(path, text.encode())
 
 
 def write_json(path: Path, value: object) -> None:
@@ -58,9 +64,7 @@ def read_json(path: Path) -> Any:
         raise UserError(f"{path}: not valid JSON: {error}") from None
 
 
-def write_tensors(
-    path: Path, tensors: Mapping[str, Tensor], metadata: dict[str, str] | None = None
-) -> None:
+def write_tensors(path: Path, tensors: Mapping[str, Tensor]) -> None:
     from safetensors import SafetensorError
     from safetensors.torch import save_file
 
@@ -68,7 +72,7 @@ def write_tensors(
         scratch.touch()
         mode = scratch.stat().st_mode  # safetensors would leave the file to its owner alone
         try:
-            save_file({name: t.contiguous() for name, t in tensors.items()}, scratch, metadata)
+            save_file({name: t.contiguous() for name, t in tensors.items()}, scratch)
         except SafetensorError as error:
             raise OSError(str(error)) from None
         scratch.chmod(mode)
@@ -90,6 +94,39 @@ def file_hash(path: Path) -> str:
             return hashlib.file_digest(file, "sha256").hexdigest()
     except OSError as error:
         raise UserError(f"{path}: {error.strerror}") from None
+
+
+def digest(value: object) -> str:
+    """Of anything that JSON can hold."""
+    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()
+
+
+def checksum(content: Any) -> str:
+    """Of a NumPy array. Summing each block first finds damage as fast as memory can be read."""
+    octets = content.reshape(-1).view("uint8")
+    whole = len(octets) - len(octets) % BLOCK_BYTES
+    sums = octets[:whole].view("<u8").reshape(-1, BLOCK_BYTES // 8).sum(1)
+    return hashlib.sha256(sums.tobytes() + octets[whole:].tobytes()).hexdigest()
+
+
+def checksums(folder: Path, names: Iterable[str]) -> dict[str, str]:
+    """Of those files that are there and not empty."""
+    import numpy as np
+
+    paths = (folder / name for name in names)
+    return {
+        p.name: checksum(np.memmap(p, mode="r")) for p in paths if p.is_file() and p.stat().st_size
+    }
+
+
+def check_files(folder: Path, expected: Mapping[str, str]) -> None:
+    found = checksums(folder, expected)
+    for name in expected:
+        if found.get(name) != expected[name]:
+            raise UserError(
+                f"{folder / name}: the file is missing or damaged, as it does not match its "
+                "checksum; copy the folder again"
+            )
 
 
 def check_shapes(

@@ -7,15 +7,14 @@ from pathlib import Path
 from string import ascii_letters, digits
 
 from rel.api import load
-from rel.config import Config
-from rel.data.datasets import load_test
+from rel.data.datasets import examples_hash, load_test
 from rel.data.labels import Answer, Labels
 from rel.data.sources import NAMED_SETS
-from rel.models.answers import NO_ANSWER, answer_records
-from rel.parsing.tree_source import ParserRecord
-from rel.reports.runs import Item, Run, read_runs
-from rel.run_folder import examples_hash
-from rel.run_record import Record
+from rel.models.answers import Answered
+from rel.reports.runs import Outcome, Run, read_runs
+from rel.run_folder import ParserRecord, Record
+from rel.scoring.counting import NO_ANSWER
+from rel.settings import INCIDENTAL
 from rel.weights.errors import UserError
 from rel.weights.storage import read_json, write_json, write_text
 
@@ -30,26 +29,26 @@ KEPT = (
 def write_record(folder: Path, records: Path) -> None:
     """It holds no sentence and no gold label."""
     (run,) = read_runs([folder])
-    config, labels = run.record.config, run.record.labels
-    if config.data not in NAMED_SETS or run.record.parser.name in ("ready", "folder"):
+    settings, labels = run.settings, Labels(**run.record.labels)
+    if settings.data not in NAMED_SETS or run.record.parser.name in ("ready", "folder"):
         raise UserError(f"{folder}: a record needs a named data set and a named parser")
     names = [NO_ANSWER, *labels.answerable]
-    defaults = asdict(Config(data="", model=config.model)) | {"model": Config.model}
-    flags = {name: value for name, value in asdict(config).items() if value != defaults[name]}
     fields = {
-        "config": {name: flags[name] for name in flags if name not in ("out", "data_dir")},
+        "config": {
+            n: v for n, v in asdict(settings).items() if n not in settings.tagged(INCIDENTAL)
+        },
         "parser": asdict(run.record.parser),
         "labels": asdict(labels),
         "test_hash": run.record.test_hash,
         "trials": run.trials,
         "folds": [fold["official"] for fold in run.folds],
-        **{name: run.result[name] for name in KEPT},
+        **{name: dict(run.result)[name] for name in KEPT},
         "answers": "".join(CODES[names.index(item.predicted)] for item in run.answers),
     }
     path = records / f"{record_name(run)}.json"
-    if path.exists() and read_json(path)["config"] != fields["config"]:
-        raise UserError(f"{folder}: a run with other settings is recorded as {path.name}")
     rounded = json.loads(json.dumps(fields), parse_float=lambda text: float(f"{float(text):.6g}"))
+    if path.exists() and not read_json(path)["config"].items() <= rounded["config"].items():
+        raise UserError(f"{folder}: a run with other settings is recorded as {path.name}")
     lines = (f" {json.dumps(name)}: {json.dumps(value)}" for name, value in rounded.items())
     write_text(path, "{\n" + ",\n".join(lines) + "\n}\n")
 
@@ -57,7 +56,7 @@ def write_record(folder: Path, records: Path) -> None:
 def record_ensemble(folders: Sequence[Path], records: Path) -> None:
     """Score the runs together, and keep that under their records' names."""
     model, path = load(folders), records / ENSEMBLES
-    official = round(model.evaluate(model.record.config.data)["official"], 4)
+    official = round(model.evaluate(model.result["data"])["official"] or 0, 4)
     known = read_json(path) if path.exists() else {}
     write_json(path, known | {ensemble_name(read_runs(folders)): official})
 
@@ -75,14 +74,17 @@ def ensemble_name(runs: Sequence[Run]) -> str:
 def read_recorded_run(path: Path) -> Run:
     """The run as `report` reads it. The gold labels come from the data set itself."""
     fields = read_json(path)
-    config, labels = Config(**fields["config"]), Labels(**fields["labels"])
-    examples = load_test(config.data).test
+    config, labels = fields["config"], Labels(**fields["labels"])
+    dataset = load_test(config["data"])
+    examples = dataset.test
     if examples_hash(examples) != fields["test_hash"]:
-        raise UserError(f"{path}: the test set of {config.data} is not the one that was scored")
-    names = [NO_ANSWER, *labels.answerable]
+        raise UserError(f"{path}: the test set of {config['data']} is not the one that was scored")
+    names = [None, *labels.answerable]
     answers = [Answer(names[CODES.index(code)], None, {}) for code in fields["answers"]]
-    items = [Item(**row) for row in answer_records(examples, answers)]
+    items = [Outcome(**row) for row in Answered(examples, answers, dataset).records()]
     parser = ParserRecord(**fields["parser"])
-    record = Record("", config, labels, parser, {}, fields["test_hash"], fields["selected_on"])
+    record = Record(
+        config, fields["labels"], parser, {}, fields["test_hash"], fields["selected_on"]
+    )
     folds = [{"official": score} for score in fields["folds"]]
     return Run(path, record, fields, items, folds, fields["trials"])

@@ -7,7 +7,7 @@ from torch.nn import functional as F
 from rel.parsers.arc_standard.transitions import CHILD_POSITIONS, POSITIONS, SHIFT, Configurations
 
 
-class Classifier(nn.Module):
+class ActionScorer(nn.Module):
     """Tags and labels count from 1; 0 stands for an absent word."""
 
     def __init__(self, tags: int, labels: int, word_size: int, symbol_size: int, size: int) -> None:

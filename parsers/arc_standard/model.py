@@ -15,7 +15,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from rel.parsers.arc_standard.classifier import Classifier
+from rel.parsers.arc_standard.classifier import ActionScorer
 from rel.parsers.arc_standard.tagger import Tagger, spelling_features
 from rel.parsers.arc_standard.transitions import (
     Configurations,
@@ -25,6 +25,7 @@ from rel.parsers.arc_standard.transitions import (
     derive,
     projectivise,
 )
+from rel.parsers.batches import token_batches
 from rel.parsers.conllu import known_tags
 from rel.parsers.tree import Tree
 
@@ -45,7 +46,7 @@ class ArcStandardSettings:
 
 
 @dataclass(frozen=True, slots=True)
-class Item:
+class OracleSentence:
     features: Integers  # [n, 8]
     tags: Integers  # [n]
     derivation: Derivation
@@ -82,7 +83,7 @@ class ArcStandard(nn.Module):
             settings.dropout,
         )
         self.word_vector = nn.Linear(2 * settings.tagger_size, settings.word_size)
-        self.classifier = Classifier(
+        self.classifier = ActionScorer(
             tags, labels, settings.word_size, settings.symbol_size, settings.hidden_size
         )
 
@@ -90,7 +91,7 @@ class ArcStandard(nn.Module):
     def from_trees(cls, trees: Sequence[Tree], settings: ArcStandardSettings) -> "ArcStandard":
         return cls(collect_vocabularies(trees, settings), settings)
 
-    def prepare(self, trees: Sequence[Tree]) -> list[Item]:
+    def prepare(self, trees: Sequence[Tree]) -> list[OracleSentence]:
         """The oracle's steps for each tree, once crossing arcs are lifted."""
         tag_ids = {tag: i for i, tag in enumerate(self.vocabularies["tags"])}
         label_ids = {label: i for i, label in enumerate(self.vocabularies["labels"], 1)}
@@ -99,13 +100,15 @@ class ArcStandard(nn.Module):
         features = self._features(word for tree in trees for word in tree.words)
         ends = list(accumulate(len(tree.words) for tree in trees))
         return [
-            Item(spelt, np.array([tag_ids.get(tag, -1) for tag in _tags(tree)]), derivation)
+            OracleSentence(
+                spelt, np.array([tag_ids.get(tag, -1) for tag in _tags(tree)]), derivation
+            )
             for tree, spelt, derivation in zip(
                 trees, np.split(features, ends[:-1]), derivations, strict=True
             )
         ]
 
-    def loss(self, items: Sequence[Item]) -> Tensor:
+    def loss(self, items: Sequence[OracleSentence]) -> Tensor:
         """The cross-entropy of every tag and action, summed."""
         lengths = [len(item) for item in items]
         features = np.concatenate([item.features for item in items])
@@ -178,8 +181,4 @@ def _tags(tree: Tree) -> list[str]:
 def _batches(lengths: Sequence[int]) -> Iterator[list[int]]:
     """Indices of the sentences that have words, in groups of like length."""
     order = sorted(filter(lengths.__getitem__, range(len(lengths))), key=lambda i: -lengths[i])
-    start = 0
-    while start < len(order):
-        count = max(1, WORDS_AT_ONCE // lengths[order[start]])
-        yield order[start : start + count]
-        start += count
+    return token_batches(order, lengths.__getitem__, WORDS_AT_ONCE, padded=True)

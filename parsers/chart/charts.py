@@ -10,7 +10,7 @@ from torch import Tensor
 
 from rel.parsers.chart.brackets import Span
 from rel.parsers.chart.decoders import Chart, cky, eisner, joint
-from rel.parsers.chart.layers import Layout
+from rel.parsers.chart.layers import RowLayout
 from rel.parsers.chart.scorers import SpanScorer
 from rel.parsers.chart.settings import JOINT_WORDS
 
@@ -42,7 +42,7 @@ class SpanChart:
 def span_chart(
     scorer: SpanScorer,
     projected: Tensor,
-    layout: Layout,
+    layout: RowLayout,
     groups: Tensor,
     gold: Sequence[Mapping[Span, int]] = (),
 ) -> SpanChart:
@@ -73,7 +73,11 @@ def span_chart(
 
 
 def hinge_loss(
-    scorer: SpanScorer, projected: Tensor, layout: Layout, groups: Tensor, gold: Sequence[Labelled]
+    scorer: SpanScorer,
+    projected: Tensor,
+    layout: RowLayout,
+    groups: Tensor,
+    gold: Sequence[Labelled],
 ) -> Tensor:
     """The best tree's score plus its Hamming cost, less the gold tree's score, summed.
 
@@ -93,7 +97,7 @@ def hinge_loss(
     return total(extra) - total(missed) + cost
 
 
-def arc_chart(logits: Tensor, layout: Layout) -> Chart:
+def arc_chart(logits: Tensor, layout: RowLayout) -> Chart:
     """[words, heads] to [dependent, head, sentence], with zeros past a sentence's end."""
     chart = logits.new_zeros(logits.shape[1] - 1, logits.shape[1], len(layout.lengths))
     word, sentence = layout.position[layout.word_rows] - 1, layout.sentence[layout.word_rows]

@@ -8,7 +8,7 @@ from torch import Tensor, nn
 from rel.parsers.chart.settings import ChartSettings
 
 
-class Layout:
+class RowLayout:
     """Where each sentence lies among packed rows: a start row, its words, a stop row."""
 
     def __init__(self, lengths: Sequence[int], device: torch.device) -> None:
@@ -37,7 +37,7 @@ class SentenceDropout(nn.Module):
         super().__init__()
         self.rate = rate
 
-    def forward(self, rows: Tensor, layout: Layout) -> Tensor:
+    def forward(self, rows: Tensor, layout: RowLayout) -> Tensor:
         if not self.training or not self.rate:
             return rows
         masks = nn.functional.dropout(rows.new_ones(len(layout.lengths), rows.shape[1]), self.rate)
@@ -88,7 +88,7 @@ class SelfAttention(nn.Module):
         self.dropout = SentenceDropout(settings.dropout)
         self.norm = Norm(sum(parts), settings)
 
-    def forward(self, rows: Tensor, layout: Layout) -> Tensor:
+    def forward(self, rows: Tensor, layout: RowLayout) -> Tensor:
         qkv = layout.pad(self.qkv(rows)).unflatten(-1, (2, 3, self.heads, -1))
         # Each is [sentences, heads, longest, 2 * key]: one softmax covers both parts.
         query, key, value = qkv.permute(3, 0, 4, 1, 2, 5).flatten(-2)
@@ -107,7 +107,7 @@ class FeedForward(nn.Module):
         self.dropout = SentenceDropout(settings.dropout)
         self.norm = Norm(width, settings)
 
-    def forward(self, rows: Tensor, layout: Layout) -> Tensor:
+    def forward(self, rows: Tensor, layout: RowLayout) -> Tensor:
         hidden = self.dropout(self.expand(rows).relu(), layout)
         return self.norm(rows + self.dropout(self.output(hidden), layout))
 
@@ -126,7 +126,7 @@ class LabelAttention(nn.Module):
         self.reduce = nn.Linear(width, settings.label_width, bias=False)
         self.norm = Norm(settings.label_width, settings)
 
-    def forward(self, rows: Tensor, layout: Layout) -> Tensor:
+    def forward(self, rows: Tensor, layout: RowLayout) -> Tensor:
         """[rows, width] to [rows, heads * label_width].
 
         The maps are linear, so the queries meet the key matrices first, rows are pooled before

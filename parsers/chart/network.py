@@ -10,8 +10,8 @@ from torch import Tensor, nn
 from rel.parsers.chart.layers import (
     FeedForward,
     LabelAttention,
-    Layout,
     Norm,
+    RowLayout,
     SelfAttention,
     SentenceDropout,
 )
@@ -33,7 +33,7 @@ class WordEncoder(Protocol):
 
 
 @dataclass(frozen=True)
-class Source:
+class ReadySentence:
     """One sentence, ready for the network."""
 
     length: int
@@ -43,7 +43,7 @@ class Source:
 
 @dataclass(frozen=True)
 class Encoded:
-    layout: Layout
+    layout: RowLayout
     rows: Tensor  # what arcs, relations and tags are scored from
     fenceposts: Tensor  # a sentence's row k lies after its word k
 
@@ -76,8 +76,8 @@ class ChartNetwork(nn.Module):
             {name: nn.Linear(width, len(tags)) for name, tags in self.tag_sets.items() if tags}
         )
 
-    def encode(self, sources: Sequence[Source]) -> Encoded:
-        layout = Layout([source.length for source in sources], self.positions.device)
+    def encode(self, sources: Sequence[ReadySentence]) -> Encoded:
+        layout = RowLayout([source.length for source in sources], self.positions.device)
         content = self.project(self.words([source.words for source in sources])).float()
         if self.input_tags is not None:
             tags = [tag for source in sources for tag in source.tags]

@@ -3,12 +3,13 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import accumulate, islice, pairwise
+from itertools import accumulate, groupby, islice, pairwise
 
 import torch
 from torch import Tensor
 from torch.nn.functional import cross_entropy
 
+from rel.parsers.batches import token_batches
 from rel.parsers.chart.brackets import Phrases, read_brackets, write_brackets
 from rel.parsers.chart.charts import Labelled, arc_chart, decode_jointly, hinge_loss, span_chart
 from rel.parsers.chart.chunks import cut, rejoin
@@ -21,7 +22,7 @@ from rel.parsers.chart.headed import (
     joint_spans,
     plain_phrases,
 )
-from rel.parsers.chart.network import ChartNetwork, Encoded, Source, WordEncoder
+from rel.parsers.chart.network import ChartNetwork, Encoded, ReadySentence, WordEncoder
 from rel.parsers.chart.settings import JOINT_WORDS, ChartSettings, Symbols
 from rel.parsers.tree import Parser, Tree
 
@@ -34,8 +35,8 @@ BATCH_ROWS = 1536
 
 
 @dataclass(frozen=True)
-class Item:
-    source: Source
+class GoldSentence:
+    source: ReadySentence
     spans: Labelled  # empty without a constituency tree
     targets: dict[str, list[int]]  # heads, relations, xpos and upos, one a word
 
@@ -65,7 +66,7 @@ class ChartParser(ChartNetwork):
         self.tagger = tagger
         self.categories = [tuple(category) for category in symbols.categories]
 
-    def prepare(self, trees: Sequence[Tree]) -> list[Item]:
+    def prepare(self, trees: Sequence[Tree]) -> list[GoldSentence]:
         categories = _numbered(self.categories)
         relations, xpos, upos = map(_numbered, (self.symbols.relations, *self.tag_sets.values()))
         items = []
@@ -78,10 +79,12 @@ class ChartParser(ChartNetwork):
                 "xpos": [xpos[tag] for tag in tree.xpos or ()] or untagged,
                 "upos": [upos[tag] for tag in tree.upos or ()] or untagged,
             }
-            items.append(Item(source, {span: categories[c] for span, c in spans.items()}, targets))
+            items.append(
+                GoldSentence(source, {span: categories[c] for span, c in spans.items()}, targets)
+            )
         return items
 
-    def loss(self, items: Sequence[Item]) -> Tensor:
+    def loss(self, items: Sequence[GoldSentence]) -> Tensor:
         """The sum over the items."""
         encoded = self.encode([item.source for item in items])
         layout, rows = encoded.layout, encoded.rows
@@ -113,7 +116,7 @@ class ChartParser(ChartNetwork):
         in_order = (trees[i] for i in range(len(chunks)))
         return [rejoin(list(islice(in_order, len(part)))) for part in parts]
 
-    def sources(self, sentences: Sequence[Sequence[str]]) -> list[Source]:
+    def sources(self, sentences: Sequence[Sequence[str]]) -> list[ReadySentence]:
         tags: list[list[int]] = [[] for _ in sentences]
         if self.tagger:
             known = _numbered(self.symbols.input_tags)
@@ -121,7 +124,7 @@ class ChartParser(ChartNetwork):
                 [known.get(tag, known[UNKNOWN]) for tag in (START, *(tree.xpos or ()), STOP)]
                 for tree in self.tagger.parse(sentences)
             ]
-        return list(map(Source, map(len, sentences), self.words.prepare(sentences), tags))
+        return list(map(ReadySentence, map(len, sentences), self.words.prepare(sentences), tags))
 
     def _parse_batch(self, sentences: Sequence[Sequence[str]]) -> Iterator[Tree]:
         encoded = self.encode(self.sources(sentences))
@@ -174,15 +177,9 @@ def _gold_spans(tree: Tree, division: bool) -> Phrases:
 
 def _batches(lengths: Sequence[int]) -> Iterator[list[int]]:
     """Sentences of like length. A batch never spans JOINT_WORDS, which decides the decoder."""
-    batch: list[int] = []
-    for index in sorted(range(len(lengths)), key=lengths.__getitem__):
-        is_full = (len(batch) + 1) * (lengths[index] + 2) > BATCH_ROWS
-        if batch and (is_full or lengths[batch[-1]] <= JOINT_WORDS < lengths[index]):
-            yield batch
-            batch = []
-        batch.append(index)
-    if batch:
-        yield batch
+    order = sorted(range(len(lengths)), key=lengths.__getitem__)
+    for _, alike in groupby(order, lambda index: lengths[index] > JOINT_WORDS):
+        yield from token_batches(alike, lambda index: lengths[index] + 2, BATCH_ROWS, padded=True)
 
 
 def _numbered(symbols: Sequence[object]) -> dict[object, int]:

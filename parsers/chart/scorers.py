@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor, nn
 
-from rel.parsers.chart.layers import Layout, Norm, SentenceDropout
+from rel.parsers.chart.layers import Norm, RowLayout, SentenceDropout
 from rel.parsers.chart.settings import ChartSettings
 
 
@@ -32,7 +32,7 @@ class Roles(nn.Module):
         self.both = nn.Linear(width, 2 * hidden)
         self.dropout = SentenceDropout(settings.dropout)
 
-    def forward(self, rows: Tensor, layout: Layout) -> tuple[Tensor, ...]:
+    def forward(self, rows: Tensor, layout: RowLayout) -> tuple[Tensor, ...]:
         both = self.dropout(self.both(rows).relu(), layout).unflatten(1, (2, -1))
         return nn.functional.pad(both, (0, 1), value=1.0).unbind(1)
 
@@ -43,7 +43,7 @@ class ArcScorer(nn.Module):
         self.roles = Roles(width, settings.arc_hidden, settings)
         self.weight = nn.Parameter(torch.zeros(settings.arc_hidden + 1, settings.arc_hidden + 1))
 
-    def forward(self, rows: Tensor, layout: Layout) -> Tensor:
+    def forward(self, rows: Tensor, layout: RowLayout) -> Tensor:
         """[words, longest + 1]: each word's logits for its head, with 0 the root."""
         dependents, heads = self.roles(rows, layout)
         dependents = nn.functional.linear(dependents, self.weight)
@@ -62,7 +62,7 @@ class RelationScorer(nn.Module):
         self.roles = Roles(width, settings.relation_hidden, settings)
         self.weight = nn.Parameter(torch.zeros(relations, size, size))  # [r, head, dependent]
 
-    def forward(self, rows: Tensor, layout: Layout, heads: Tensor) -> Tensor:
+    def forward(self, rows: Tensor, layout: RowLayout, heads: Tensor) -> Tensor:
         """[words, relations], given each word's head."""
         as_dependent, as_head = self.roles(rows, layout)
         words = layout.word_rows

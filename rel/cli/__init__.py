@@ -10,29 +10,32 @@ from typing import NoReturn
 
 from rel import __version__
 from rel.cli import commands
-from rel.config import Config, PredictOptions, PretrainConfig
-from rel.options import add_flags
+from rel.cli.flags import add_flags, add_run_flags
+from rel.data.settings import DataSettings
+from rel.inference.settings import PredictSettings
+from rel.parsing.settings import TreeSettings
 from rel.scoring import METRICS
-from rel.training.parser.settings import ParserConfig
+from rel.training.parser.settings import ParserSettings
+from rel.training.pretraining.settings import PretrainSettings
 from rel.weights.errors import UserError
 
 RUNTIME_FLAGS = ("device", "precision")
 
 
-class Parser(argparse.ArgumentParser):
+class CommandLine(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
         raise UserError(f"{message} (see {self.prog} --help)")
 
 
-def build_parser() -> Parser:
-    parser = Parser(
+def build_parser() -> CommandLine:
+    parser = CommandLine(
         description="Relation classification with shortest dependency paths.",
         epilog="With flags and no command, it trains: --data sample --plm minilm",
     )
     parser.add_argument("--version", action="version", version=f"rel {__version__}")
     subparsers = parser.add_subparsers(metavar="COMMAND", required=True)
 
-    def command(run: Callable[[argparse.Namespace], None]) -> Parser:
+    def command(run: Callable[[argparse.Namespace], None]) -> CommandLine:
         name = run.__name__.replace("_", "-")
         flags = subparsers.add_parser(
             name, help=run.__doc__, description=run.__doc__, allow_abbrev=False
@@ -40,27 +43,33 @@ def build_parser() -> Parser:
         flags.set_defaults(run=run)
         return flags
 
-    def model_command(run: Callable[[argparse.Namespace], None]) -> Parser:
+    def model_command(run: Callable[[argparse.Namespace], None]) -> CommandLine:
         flags = command(run)
         flags.add_argument("model", nargs="+", help="a run folder, or several as an ensemble")
         flags.add_argument("--parser", help="in place of the parser that training used")
-        add_flags(flags, Config, ("scheme", *RUNTIME_FLAGS))
+        add_flags(flags, TreeSettings, ("scheme", *RUNTIME_FLAGS))
         return flags
 
-    def json_flag(flags: Parser) -> None:
+    def json_flag(flags: CommandLine) -> None:
         flags.add_argument("--json", action="store_true", help="print every figure as JSON")
 
     flags = command(commands.train)
-    add_flags(flags, Config)
+    add_run_flags(flags)
+    json_flag(flags)
+
+    flags = command(commands.inspect)
+    add_flags(
+        flags, DataSettings, [name for name in DataSettings.defaults() if name != "negative_ratio"]
+    )
     json_flag(flags)
 
     flags = model_command(commands.predict)
     flags.add_argument("input", help="a file of rows, or - for standard input")
     flags.add_argument("--format", choices=("jsonl", "csv"), default="jsonl", help="of the output")
-    add_flags(flags, PredictOptions)
+    add_flags(flags, PredictSettings)
 
     flags = model_command(commands.evaluate)
-    add_flags(flags, Config, ("data", "data_dir"))
+    add_flags(flags, DataSettings, ("data", "data_dir", "metric", "skip_bad_rows"))
     flags.add_argument("--html", metavar="FILE", help="write a page of scores and errors")
     flags.add_argument("--predictions", metavar="FILE", help="write answers in the official format")
     json_flag(flags)
@@ -69,15 +78,19 @@ def build_parser() -> Parser:
     flags.add_argument("gold", help="the answer key")
     flags.add_argument("predicted", help="the answers to score")
     flags.add_argument("--metric", choices=METRICS, required=True)
-    add_flags(flags, Config, ("negative",))
+    add_flags(flags, DataSettings, ("negative", "no_negative"))
     json_flag(flags)
 
     flags = command(commands.paths)
-    add_flags(
-        flags, Config, ("data", "data_dir", "scheme", "lang", "collapse_entities", *RUNTIME_FLAGS)
-    )
+    add_flags(flags, DataSettings, ("data", "data_dir", "skip_bad_rows"))
+    add_flags(flags, TreeSettings, ("scheme", "lang", "collapse_entities", *RUNTIME_FLAGS))
     flags.add_argument(
-        "--parser", nargs="+", action="extend", help="lal by default; several with --svg"
+        "--parser",
+        dest="parsers",
+        metavar="PARSER",
+        nargs="+",
+        action="extend",
+        help="lal by default; several with --svg",
     )
     flags.add_argument("--id", nargs="+", action="extend", help="only the rows with these ids")
     flags.add_argument(
@@ -93,13 +106,17 @@ def build_parser() -> Parser:
         "input", help="text with a sentence a line, a .conllu file, or - for standard input"
     )
     flags.add_argument(
-        "--parser", default="lal", help="lal, hpsg, arc-standard, stanford or a folder"
+        "--parser",
+        dest="name",
+        metavar="PARSER",
+        default="lal",
+        help="lal, hpsg, arc-standard, stanford or a folder",
     )
     flags.add_argument("--trees", action="store_true", help="print constituency trees instead")
-    add_flags(flags, Config, ("scheme", "lang", *RUNTIME_FLAGS))
+    add_flags(flags, TreeSettings, ("scheme", "lang", *RUNTIME_FLAGS))
 
     flags = command(commands.tune)
-    add_flags(flags, Config)
+    add_run_flags(flags)
     flags.add_argument("--iterations", type=int, default=100, help="trials (default: 100)")
     json_flag(flags)
 
@@ -109,8 +126,8 @@ def build_parser() -> Parser:
         "--out", metavar="DIR", help="also write report.md, report.tex and the figures here"
     )
 
-    add_flags(command(commands.train_parser), ParserConfig)
-    add_flags(command(commands.pretrain), PretrainConfig)
+    add_flags(command(commands.train_parser), ParserSettings)
+    add_flags(command(commands.pretrain), PretrainSettings)
 
     flags = command(commands.convert)
     flags.add_argument("source", help="an alias, hub id or folder; or an HPSG or LAL .pt file")

@@ -8,15 +8,20 @@ import os
 import sys
 from argparse import Namespace
 from collections.abc import Iterable, Iterator
-from dataclasses import fields
 from itertools import islice
 from pathlib import Path
 from typing import Any, TypeVar
 
-from rel.config import Config, PredictOptions, PretrainConfig
+from rel.cli.flags import typed
+from rel.data.settings import DataSettings
+from rel.inference.settings import PredictSettings
+from rel.models.registry import MODELS, run_settings
+from rel.parsing.settings import TreeSettings
 from rel.reports.summary import format_result
+from rel.run_folder import WEIGHTS
 from rel.scoring import format_scores, score_files
-from rel.training.parser.settings import ParserConfig
+from rel.training.parser.settings import ParserSettings
+from rel.training.pretraining.settings import PretrainSettings
 from rel.weights.errors import UserError
 
 T = TypeVar("T")
@@ -25,41 +30,50 @@ MAX_PICTURES = 200
 
 def train(flags: Namespace) -> None:
     """Train, score and save a classifier (the default command)."""
-    config = _settings(Config, flags)
-    from rel.training.classifier.run import run
+    settings = run_settings(**typed(flags, *MODELS.values()))
+    from rel.training.classifier.run import train_classifier
 
-    result = run(config)
+    result = train_classifier(settings)
     if leads():
         print(_json(result) if flags.json else format_result(result))
 
 
+def inspect(flags: Namespace) -> None:
+    """Show what would be loaded for training: splits, labels, types and skipped pairs."""
+    settings = DataSettings.given(**typed(flags, DataSettings))
+    from rel.data.datasets import build_dataset
+    from rel.data.description import describe_dataset, long_description
+    from rel.data.sources import find_source
+
+    facts = describe_dataset(build_dataset(find_source(settings.data, settings.data_dir), settings))
+    print(_json(facts) if flags.json else long_description(facts))
+
+
 def tune(flags: Namespace) -> None:
     """Search for a classifier's best settings by cross-validation, then train with them."""
-    config = _settings(Config, flags)
-    from rel.training.tuning import search
+    given = typed(flags, *MODELS.values())
+    settings = run_settings(**given)
+    from rel.training.tuning.search import search
 
-    result = search.tune(config, flags.iterations)
+    result = search(settings, given.keys(), flags.iterations)
     print(_json(result) if flags.json else format_result(result))
 
 
 def predict(flags: Namespace) -> None:
     """Name the relations in a file's rows."""
-    options = _settings(PredictOptions, flags)
+    settings = PredictSettings.given(**typed(flags, PredictSettings))
     from rel.api import load
     from rel.data.files import read_rows
-    from rel.data.record_rows import good_rows
     from rel.inference.output import write_csv, write_json_lines
-    from rel.run_record import WEIGHTS
 
     if Path(flags.input, WEIGHTS).is_file():
         raise UserError(f"{flags.input}: this is a run folder; name the input after it")
-    model = load(flags.model, flags.parser, flags.scheme, flags.device, flags.precision)
-    rows = good_rows(read_rows(Path(flags.input), gold=False))
-    chunks = model.predict_chunks(_progress(rows, flags.input), options)
+    predictor = load(flags.model, **typed(flags, TreeSettings)).predictor
+    rows = _progress(read_rows(Path(flags.input), gold=False), flags.input)
+    chunks = predictor.predict_chunks(rows, settings, ends=not _is_live(flags.input))
     if flags.format == "csv":
-        write_csv(
-            chunks, sys.stdout, model.record.labels.answerable if options.probabilities else []
-        )
+        classes = predictor.labels.answerable if settings.probabilities else []
+        write_csv(chunks, sys.stdout, classes, settings.skip_bad_rows)
     else:
         write_json_lines(chunks, sys.stdout)
 
@@ -68,43 +82,46 @@ def evaluate(flags: Namespace) -> None:
     """Score a saved model on a data set's test split."""
     from rel.api import load
 
-    model = load(flags.model, flags.parser, flags.scheme, flags.device, flags.precision)
-    scores = model.evaluate(flags.data, flags.data_dir, flags.html, flags.predictions)
+    model = load(flags.model, **typed(flags, TreeSettings))
+    outputs = {"html": flags.html, "predictions": flags.predictions}
+    scores = model.evaluate(**typed(flags, DataSettings), **outputs)
     print(_json(scores) if flags.json else format_result(scores))
 
 
 def score(flags: Namespace) -> None:
     """Score a file of answers against a key, by a task's official rules."""
-    scores = score_files(Path(flags.gold), Path(flags.predicted), flags.metric, flags.negative)
+    scores = score_files(Path(flags.gold), Path(flags.predicted), **typed(flags, DataSettings))
     print(_json(scores) if flags.json else format_scores(scores))
 
 
 def report(flags: Namespace) -> None:
     """Compare finished runs in tables, beside the published figures."""
-    from rel import reports
+    from rel.reports.document import report_runs
 
-    print(reports.report(list(map(Path, flags.runs)), flags.out and Path(flags.out)), end="")
+    print(report_runs([Path(run).expanduser() for run in flags.runs], flags.out), end="")
 
 
 def paths(flags: Namespace) -> None:
     """Print each row's shortest dependency path, or draw it."""
     from rel.data.datasets import all_examples
+    from rel.data.sources import find_source
     from rel.inference.output import write_json_lines
-    from rel.parsing.pictures import draw_examples
+    from rel.outputs import checked_output
+    from rel.parsing.pictures import PICTURE_FORM, draw_examples
     from rel.parsing.tree_source import TreeSource
     from rel.paths import find_path
     from rel.weights.storage import write_text
 
-    names = flags.parser or ["lal"]
+    data = DataSettings.given(**typed(flags, DataSettings))
+    names = flags.parsers or [TreeSettings.parser]
     if "none" in names or (len(names) > 1 and not flags.svg):
         raise UserError("--parser: paths needs one source of trees, or with --svg several")
-    sources = [
-        TreeSource(
-            n, flags.scheme, flags.lang, flags.device, flags.precision, flags.collapse_entities
-        )
-        for n in names
-    ]
-    examples = all_examples(flags.data, data_dir=flags.data_dir)
+    trees = typed(flags, TreeSettings)
+    sources = [TreeSource(TreeSettings.given(parser=name, **trees)) for name in names]
+    source = find_source(data.data, data.data_dir)
+    if flags.svg not in (None, "-"):
+        out = checked_output(flags.svg, PICTURE_FORM, source.files)
+    examples = all_examples(source, data.skip_bad_rows)
     if flags.id:
         chosen = [example for example in examples if example.id in flags.id]
         if missing := set(flags.id) - {example.id for example in chosen}:
@@ -122,7 +139,7 @@ def paths(flags: Namespace) -> None:
     if len(drawn) > MAX_PICTURES:
         raise UserError(f"--svg draws at most {MAX_PICTURES} rows; choose some with --id")
     svg = draw_examples(drawn, sources).svg
-    return print(svg, end="") if flags.svg == "-" else write_text(Path(flags.svg), svg)
+    return print(svg, end="") if flags.svg == "-" else write_text(out, svg)
 
 
 def parse(flags: Namespace) -> None:
@@ -131,7 +148,7 @@ def parse(flags: Namespace) -> None:
     from rel.parsers.conllu import format_conllu
     from rel.parsing.text_parser import load_parser
 
-    parser = load_parser(flags.parser, flags.scheme, flags.lang, flags.device, flags.precision)
+    parser = load_parser(flags.name, **typed(flags, TreeSettings))
     for chunk in _progress(read_sentences(Path(flags.input)), flags.input):
         for sentence, tree in zip(chunk, parser.parse([s.words for s in chunk]), strict=True):
             if not flags.trees:
@@ -139,47 +156,43 @@ def parse(flags: Namespace) -> None:
             elif tree.brackets:
                 print(tree.brackets)
             else:
-                raise UserError(f"--trees: {flags.parser} gives no constituency trees")
+                raise UserError(f"--trees: {flags.name} gives no constituency trees")
         sys.stdout.flush()
 
 
 def train_parser(flags: Namespace) -> None:
     """Train a parser on CoNLL-U treebanks."""
-    config = _settings(ParserConfig, flags)
-    from rel.training.parser import run as parser_training
+    settings = ParserSettings.given(**typed(flags, ParserSettings))
+    from rel.training.parser.run import learn_parser
 
-    _print_without_curve(parser_training.train_parser(config))
+    _print_without_curve(learn_parser(settings))
 
 
 def pretrain(flags: Namespace) -> None:
     """Continue an encoder's pretraining on plain text."""
-    config = _settings(PretrainConfig, flags)
-    from rel.training import pretraining
+    settings = PretrainSettings.given(**typed(flags, PretrainSettings))
+    from rel.training.pretraining.run import pretrain_encoder
 
-    _print_without_curve(pretraining.pretrain(config))
+    _print_without_curve(pretrain_encoder(settings))
 
 
 def convert(flags: Namespace) -> None:
     """Convert an encoder, or one of the authors' HPSG and LAL checkpoints, into a folder."""
-    source = Path(flags.source)
+    source, out = Path(flags.source).expanduser(), Path(flags.out).expanduser()
     if source.is_file() or (source.suffix in (".pt", ".pth") and not source.is_dir()):
         from rel.parsing.importing import import_authors
 
-        import_authors(source, Path(flags.out), flags.plm)
+        import_authors(source, out, flags.plm)
     else:
         from rel.encoders import convert_encoder
 
-        convert_encoder(flags.source, Path(flags.out))
-    print(flags.out)
+        convert_encoder(flags.source, out)
+    print(out)
 
 
 def leads() -> bool:
     """Under torchrun, one process speaks for all."""
     return os.environ.get("RANK", "0") == "0" or "WORLD_SIZE" not in os.environ
-
-
-def _settings(kind: Any, flags: Namespace) -> Any:
-    return kind(**{setting.name: getattr(flags, setting.name) for setting in fields(kind)})
 
 
 def _json(value: object) -> str:
@@ -191,14 +204,17 @@ def _print_without_curve(result: dict[str, Any]) -> None:
         print(_json({name: value for name, value in result.items() if name != "curve"}))
 
 
+def _is_live(source: str) -> bool:
+    return source == "-" or Path(source).is_fifo()
+
+
 def _progress(rows: Iterable[T], source: str) -> Iterator[list[T]]:
     """Chunks of rows, counted on a bar unless the output itself goes to the terminal."""
     from tqdm import tqdm
 
     from rel.data.streaming import CHUNK, chunked
 
-    live = source == "-" or Path(source).is_fifo()
     with tqdm(unit=" rows", leave=False, disable=sys.stdout.isatty() or None) as bar:
-        for chunk in chunked(rows, CHUNK, live):
+        for chunk in chunked(rows, CHUNK, _is_live(source)):
             yield chunk
             bar.update(len(chunk))

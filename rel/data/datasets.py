@@ -2,228 +2,245 @@
 
 import logging
 from collections import Counter
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
-from itertools import chain
-from pathlib import Path
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
 
+from rel.data.bad_rows import BadRows
+from rel.data.candidates import TypePairs, labelled_pairs, within_types
 from rel.data.direction import carries_direction, in_text_order
-from rel.data.fields import folded
-from rel.data.pairs import TypePairs, expand, listed_pairs, may_relate
-from rel.data.record_rows import good_rows
-from rel.data.rows import require_entities
-from rel.data.sources import find_source
+from rel.data.gold import check_symmetric, choose_negative, read_gold
+from rel.data.settings import TEST_FRACTION, DataSettings
+from rel.data.sources import SPLITS, Source, find_source
 from rel.data.splits import hold_out, shuffle_key
 from rel.example import Example, Passage
-from rel.scoring import find_negative
+from rel.scoring.matching import Judgement
+from rel.scoring.metrics import score_judgements
 from rel.weights.errors import UserError, located
-
-TEST_FRACTION = 0.2  # of data that has no test split
-UNLISTED = "no_relation"  # for a passage's unlisted pairs, if the labels have no negative class
+from rel.weights.storage import digest
 
 log = logging.getLogger("rel")
 
 
 @dataclass(frozen=True)
 class Dataset:
+    """Any split may hold gold that no model reads. It is `skipped`, and counts as missed."""
+
     name: str
     train: list[Example]
     dev: list[Example]
     test: list[Example]
-    metric: str  # semeval2010, semeval2018, tacred or micro
+    metric: str
     negative: str | None
     type_pairs: TypePairs | None  # those that held a relation in training; None if untyped
+    symmetric: tuple[str, ...] = ()
+    is_named: bool = False  # a published set, which is always scored whole
+    bad_rows: Counter[str] = field(default_factory=Counter)  # by the split of their file
+    left_out: Counter[tuple[str, str]] = field(default_factory=Counter)  # by split and reason
+    origins: dict[str, str] = field(default_factory=dict)  # how a held-out split was made
+    obstacle: str | None = None  # why it cannot be trained on, though it can be inspected
 
 
-def load_dataset(
-    data: str,
-    *,
-    data_dir: Path | None = None,
-    negative: str | None = None,
-    dev_fraction: float = 0,
-    split_seed: int = 0,
-) -> Dataset:
-    """Read and check every row."""
-    if not 0 <= dev_fraction < 1:
-        raise UserError(f"--dev-fraction must be at least 0 and under 1, not {dev_fraction}")
-    source = find_source(data, data_dir)
-    rows = {split: list(good_rows(read())) for split, read in source.splits.items()}
-    labels = _checked_labels(chain(*rows.values()))
-    directed = carries_direction(labels)
-    train, dev, test = (_pairs(rows.get(split, []), directed) for split in ("train", "dev", "test"))
+def load_dataset(data: str, **settings: Any) -> Dataset:
+    """For training, by the names of the flags."""
+    given = DataSettings.given(data=data, **settings)
+    return trainable(build_dataset(find_source(given.data, given.data_dir), given))
 
-    with located(data):
-        if not train:
-            raise UserError("there are no pairs to train on")
-        if "test" in rows and not test:
+
+def load_test(data: str, **settings: Any) -> Dataset:
+    given = DataSettings.given(data=data, **settings)
+    return build_test(find_source(given.data, given.data_dir), given)
+
+
+def build_dataset(source: Source, settings: DataSettings) -> Dataset:
+    """Read and check every row, and hold out the splits that the data lacks."""
+    gold = read_gold(source, list(source.splits), settings)
+    splits, origins = {split: gold.splits.get(split, []) for split in SPLITS}, {}
+    with located(settings.data):
+        check_symmetric(gold, settings)
+        negative = choose_negative(gold, source, settings)
+        if "test" in gold.splits and not splits["test"]:
             raise UserError("the test file has no pairs; remove it to have a test part held out")
-        negative = _negative(labels, negative, chain(train, dev, test))
-        if not test:
-            train, test = hold_out(train, TEST_FRACTION, split_seed)
-        if dev_fraction and dev:
-            log.warning("%s has its own dev split, so --dev-fraction is not used.", data)
-        elif dev_fraction:
-            train, dev = hold_out(train, dev_fraction, split_seed)
-        type_pairs = _type_pairs(train, negative, directed)
-        train, dev, test = (_with_negatives(x, negative, type_pairs) for x in (train, dev, test))
-        _check_classes(train, dev + test, directed, negative)
-    return Dataset(source.name, train, dev, test, source.metric, negative, type_pairs)
+    obstacle = None if splits["train"] else "there are no pairs to train on"
+    for split, fraction in ("test", settings.test_fraction), ("dev", settings.dev_fraction):
+        if splits[split] and fraction != DataSettings.defaults()[f"{split}_fraction"]:
+            log.warning(
+                "%s has its own %s split, so --%s-fraction is not used.", source.name, split, split
+            )
+        elif fraction and not splits[split] and not obstacle:
+            try:
+                splits["train"], splits[split], unit = hold_out(
+                    splits["train"], fraction, settings.split_seed
+                )
+                origins[split] = f"held out by {unit}, with --{split}-fraction {fraction:g}"
+            except UserError as error:
+                obstacle = str(error)
+    dataset = Dataset(
+        name=source.name,
+        train=splits["train"],
+        dev=splits["dev"],
+        test=splits["test"],
+        metric=settings.metric or source.metric,
+        negative=negative,
+        type_pairs=None,
+        symmetric=gold.symmetric,
+        is_named=source.is_named,
+        bad_rows=gold.bad_rows,
+        origins=origins,
+    )
+    dataset = with_own_types(dataset)
+    _check_metric(dataset)
+    obstacle = obstacle or _class_problem(dataset)
+    return replace(dataset, obstacle=obstacle and f"{settings.data}: {obstacle}")
 
 
-def load_test(
-    data: str,
-    *,
-    data_dir: Path | None = None,
-    negative: str | None = None,
+def build_test(
+    source: Source,
+    settings: DataSettings,
     type_pairs: TypePairs | None = None,
-    split_seed: int = 0,
+    directed: bool | None = None,
 ) -> Dataset:
-    """The test split alone, or all of a single file. Pass the model's own settings."""
-    source = find_source(data, data_dir)
-    held_out = not source.single_file and "test" not in source.splits
-    read = source.splits.get("test") or source.splits.get("train")
-    if read is None:
-        raise UserError(f"{data}: the folder has no test file")
-    rows = list(good_rows(read()))
-    labels = _checked_labels(rows)
-    test = _pairs(rows, carries_direction(labels))
-    with located(data):
-        if not test:
+    """The test split alone, or all of a single file, paired as by the model of these settings."""
+    split = "test" if "test" in source.splits else "train"
+    if split not in source.splits:
+        raise UserError(f"{settings.data}: the folder has no test file")
+    gold = read_gold(source, [split], settings, directed)
+    test = gold.splits[split]
+    with located(settings.data):
+        negative = settings.negative or choose_negative(gold, source, settings)
+        if test and split == "train" and not source.single_file:
+            test = hold_out(
+                test, settings.test_fraction or TEST_FRACTION, settings.split_seed
+            ).held_out
+        metric = settings.metric or source.metric
+        dataset = Dataset(source.name, [], [], test, metric, negative, None, gold.symmetric)
+        dataset = _with_types(replace(dataset, is_named=source.is_named), type_pairs)
+        if not dataset.test:
             raise UserError("there are no pairs to evaluate")
-        negative = negative or _negative(labels, None, test)
-        if held_out:
-            _, test = hold_out(test, TEST_FRACTION, split_seed)
-    test = _with_negatives(test, negative, type_pairs)
-    return Dataset(source.name, [], [], test, source.metric, negative, type_pairs)
+    _check_metric(dataset)
+    return replace(dataset, bad_rows=Counter(test=gold.bad_rows[split]))
 
 
-def thinned(dataset: Dataset, ratio: float | None, split_seed: int) -> Dataset:
-    """With at most `ratio` negatives for each positive, in the training split alone."""
-    if ratio is None:
-        return dataset
-    if not ratio > 0:
-        raise UserError(f"--negative-ratio must be above 0, not {ratio}")
-    if dataset.negative is None:
-        raise UserError("--negative-ratio needs a negative class; name it with --negative")
-    negatives = [example.id for example in dataset.train if example.label == dataset.negative]
-    negatives.sort(key=lambda example_id: shuffle_key(example_id, split_seed))
-    wanted = min(len(negatives), ratio * (len(dataset.train) - len(negatives)))
-    dropped = set(negatives[max(1, round(wanted)) :])
-    return replace(
-        dataset, train=[example for example in dataset.train if example.id not in dropped]
+def trainable(dataset: Dataset) -> Dataset:
+    if dataset.obstacle:
+        raise UserError(dataset.obstacle)
+    return dataset
+
+
+def with_own_types(dataset: Dataset) -> Dataset:
+    """Skip the pairs whose types hold no relation in its training split, which may be a fold's."""
+    directed = carries_direction({str(example.label) for example in dataset.train})
+    pairs = set()
+    for x in dataset.train:
+        if x.label not in (None, dataset.negative) and x.e1.type and x.e2.type and not x.skipped:
+            pairs.add((x.e1.type, x.e2.type))
+            if directed or x.label in dataset.symmetric:  # either may then come first
+                pairs.add((x.e2.type, x.e1.type))
+    return _with_types(dataset, frozenset(pairs) or None)
+
+
+def for_training(dataset: Dataset, settings: DataSettings) -> Dataset:
+    """With a training split of what the model learns from, and of nothing else."""
+    train = [example for example in dataset.train if not example.skipped]
+    if dataset.symmetric and not carries_direction({str(example.label) for example in train}):
+        train = _in_both_orders(train, dataset)
+    if settings.negative_ratio is not None:
+        train = _thinned(train, dataset.negative, settings.negative_ratio, settings.split_seed)
+    return replace(dataset, train=train)
+
+
+def examples_hash(examples: Iterable[Example]) -> str:
+    """Of the ids, texts, entities and labels, in order."""
+    return digest(
+        [
+            (x.id, x.text, x.label, [(e.start, e.end, e.type) for e in (x.e1, x.e2)])
+            for x in examples
+        ]
     )
 
 
-def all_examples(data: str, *, data_dir: Path | None = None) -> Iterator[Example]:
+def all_examples(source: Source, skip_bad_rows: bool = False) -> Iterator[Example]:
     """Every row in input order. A passage gives its listed relations, or else all its pairs."""
-    for read in find_source(data, data_dir).splits.values():
-        for row in good_rows(read()):
-            if isinstance(row, Example):
-                yield row
-            elif row.relations:
-                yield from listed_pairs(row)
+    rows = (row for read in source.splits.values() for row in read())
+    for row in BadRows(skip_bad_rows or source.skips_bad_rows).good(rows):
+        is_listed = isinstance(row, Passage) and row.relations
+        for pair in labelled_pairs(row, both_orders=True) if isinstance(row, Passage) else [row]:
+            if pair.skipped and pair.label:
+                log.warning("%s: %s has no path, as %s.", pair.where, pair.id, pair.skipped)
+            elif not pair.skipped and (pair.label or not is_listed):
+                yield pair
+
+
+def _with_types(dataset: Dataset, type_pairs: TypePairs | None) -> Dataset:
+    """Unlisted pairs become negatives, but are left out if prediction would skip them."""
+    negative, left_out = dataset.negative, Counter(dataset.left_out)
+    splits: dict[str, Any] = {split: [] for split in SPLITS}
+    for split, kept in splits.items():
+        for example in getattr(dataset, split):
+            pair = within_types(example, type_pairs) if example.of_passage else example
+            if pair.label is None and negative is None:
+                left_out[split, "it has no label, and there is no negative class"] += 1
+            elif pair.of_passage and pair.skipped and pair.label in (None, negative):
+                left_out[split, pair.skipped] += 1
             else:
-                yield from expand(row, both_orders=True, type_pairs=None, negative=None)
+                kept.append(pair if pair.label else replace(pair, label=negative))
+    return replace(dataset, **splits, type_pairs=type_pairs, left_out=left_out)
 
 
-def _checked_labels(rows: Iterable[Example | Passage]) -> list[str]:
-    """Refuse rows with no label, and two labels that are surely one misspelt."""
-    places: dict[str, str] = {}
-    for row in rows:
-        if isinstance(row, Passage):
-            require_entities(row)
-            if row.relations is None:
-                raise UserError(f"{row.where}: the row has no `relations`; give [] if none holds")
-            for _, _, label in row.relations:
-                places.setdefault(label, row.where)
-        elif row.label is None:
-            raise UserError(f"{row.where}: the row has no label (in a field or column `label`)")
-        else:
-            places.setdefault(row.label, row.where)
-    spellings: dict[str, str] = {}
-    for label, where in places.items():
-        if (first := spellings.setdefault(folded(label), label)) != label:
-            raise UserError(
-                f"{where}: the label {label!r} differs from {first!r} ({places[first]}) only in "
-                "case, spacing or Unicode form; spell them alike"
-            )
-    return sorted(places)
+def _in_both_orders(train: list[Example], dataset: Dataset) -> list[Example]:
+    """A symmetric relation is listed once, but holds for the reversed pair too."""
+
+    def place(x: Example) -> tuple[object, ...]:
+        return x.where, x.offset, x.e1, x.e2
+
+    symmetric = (x for x in train if x.label in dataset.symmetric)
+    mirrors = [replace(x, id=f"{x.id} reversed", e1=x.e2, e2=x.e1) for x in symmetric]
+    taken = set(map(place, mirrors))
+    return [x for x in train if x.label != dataset.negative or place(x) not in taken] + mirrors
 
 
-def _pairs(rows: list[Example | Passage], directed: bool) -> list[Example]:
-    """A split's examples. Unlisted pairs have no label until `_with_negatives` gives them one."""
-    _check_ids(rows)
-    examples: list[Example] = []
-    for row in rows:
-        if isinstance(row, Example):
-            examples.append(row)
-        else:
-            examples += expand(row, both_orders=not directed, type_pairs=None, negative=None)
-    _check_ids(examples)
-    return examples
+def _thinned(train: list[Example], negative: str | None, ratio: float, seed: int) -> list[Example]:
+    """With at most `ratio` negatives for each positive."""
+    if not ratio > 0:
+        raise UserError(f"--negative-ratio must be above 0, not {ratio}")
+    if negative is None:
+        raise UserError("--negative-ratio needs a negative class; name it with --negative")
+    negatives = [example.id for example in train if example.label == negative]
+    negatives.sort(key=lambda example_id: shuffle_key(example_id, seed))
+    wanted = min(len(negatives), ratio * (len(train) - len(negatives)))
+    dropped = set(negatives[max(1, round(wanted)) :])
+    return [example for example in train if example.id not in dropped]
 
 
-def _check_ids(rows: Iterable[Example | Passage]) -> None:
-    seen: dict[str, Example | Passage] = {}
-    for row in rows:
-        if (first := seen.setdefault(row.id, row)) is not row:
-            raise UserError(f"{row.where}: the id {row.id!r} is already used at {first.where}")
+def _check_metric(dataset: Dataset) -> None:
+    """A task's metric takes only its own labels, which should not show after the training."""
+    places = {x.label: x.where for split in SPLITS for x in reversed(getattr(dataset, split))}
+    if labels := [Judgement("", label, where) for label, where in places.items()]:
+        score_judgements(labels, labels, dataset.metric, dataset.negative)
 
 
-def _negative(labels: list[str], asked: str | None, examples: Iterable[Example]) -> str | None:
-    if any(example.label is None for example in examples):
-        if asked and asked not in labels and not find_negative(labels):
-            return asked  # a name for the unlisted pairs
-        return find_negative(labels, asked) or UNLISTED
-    return find_negative(labels, asked)
-
-
-def _type_pairs(train: list[Example], negative: str | None, directed: bool) -> TypePairs | None:
-    pairs = {
-        (example.e1.type, example.e2.type)
-        for example in train
-        if example.label not in (None, negative) and example.e1.type and example.e2.type
-    }
-    if directed:  # such pairs are read in text order, whichever argument comes first
-        pairs |= {(second, first) for first, second in pairs}
-    return frozenset(pairs) or None
-
-
-def _with_negatives(
-    examples: list[Example], negative: str | None, type_pairs: TypePairs | None
-) -> list[Example]:
-    kept = []
-    for example in examples:
-        possible = may_relate(example.e1, example.e2, type_pairs)
-        if not example.label:
-            kept += [replace(example, label=negative)] * possible
-        else:
-            kept.append(
-                replace(example, findable=False) if example.findable and not possible else example
-            )
-    return kept
-
-
-def _check_classes(
-    train: list[Example], held_out: list[Example], directed: bool, negative: str | None
-) -> None:
-    if directed:
+def _class_problem(dataset: Dataset) -> str | None:
+    train: Sequence[Example] = [example for example in dataset.train if not example.skipped]
+    held_out = [example for example in dataset.dev + dataset.test if not example.skipped]
+    places = {str(example.label): example.where for example in reversed(train)}
+    if carries_direction(places):
         train, held_out = list(map(in_text_order, train)), list(map(in_text_order, held_out))
-        for example in train:
-            if example.label != negative and not carries_direction([str(example.label)]):
-                raise UserError(
-                    f"{example.where}: the label {example.label!r} has no direction, though others "
-                    "have; end it in (e1,e2) or (e2,e1), or name it with --negative"
+        for label, where in places.items():
+            if label not in (dataset.negative, *dataset.symmetric) and not carries_direction(
+                [label]
+            ):
+                return (
+                    f"{where}: the label {label!r} has no direction, though others have; end it "
+                    "in (e1,e2) or (e2,e1), or name it with --negative or --symmetric"
                 )
     known = {example.label for example in train}
     if len(known) < 2:
-        raise UserError(f"training needs two or more labels, but found {sorted(map(str, known))}")
+        return f"training needs two or more labels, but found {sorted(map(str, known))}"
     unseen = [example for example in held_out if example.label not in known]
-    places = {example.label: example.where for example in reversed(unseen)}
-    for label, count in Counter(example.label for example in unseen).items():
+    first = {example.label: example.where for example in reversed(unseen)}
+    for unknown, count in Counter(example.label for example in unseen).items():
         log.warning(
             "%s: the label %r is not in the training data; its %d example(s) will count as missed.",
-            places[label],
-            label,
-            count,
-        )
+            first[unknown], unknown, count,
+        )  # fmt: skip
+    return None

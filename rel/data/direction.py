@@ -1,25 +1,23 @@
 """Labels that carry their relation's direction, as `Cause-Effect(e2,e1)` does."""
 
-import re
 from collections.abc import Iterable
 from dataclasses import replace
 
 from rel.example import Example
-
-_DIRECTION = re.compile(r"\(([eE])([12])(, ?[eE])(?!\2)([12])\)$")
+from rel.scoring.directed import DIRECTION
 
 
 def carries_direction(labels: Iterable[str]) -> bool:
-    return any(_DIRECTION.search(label) for label in labels)
+    return any(DIRECTION.search(label) for label in labels)
 
 
 def flipped(label: str) -> str:
     """The label once e1 and e2 change places. One without a direction stays as it is."""
-    return _DIRECTION.sub(r"(\1\4\3\2)", label)
+    return DIRECTION.sub(r"(\1\4\3\2)", label)
 
 
 def is_reversed(example: Example) -> bool:
-    return (example.e2.start, example.e2.end) < (example.e1.start, example.e1.end)
+    return example.e2.span < example.e1.span
 
 
 def in_text_order(example: Example) -> Example:

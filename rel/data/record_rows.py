@@ -17,7 +17,7 @@ from rel.data.formats.prodigy import is_prodigy, prodigy_row
 from rel.data.formats.spert import is_spert, spert_row
 from rel.data.rows import build_row, named_fields
 from rel.data.spans import listed_once
-from rel.example import BadRow, Example, Passage, Row
+from rel.example import BadRow, Passage, Row
 from rel.weights.errors import UserError
 
 Tool = tuple[str, Callable[[Mapping, bool], Fields]]
@@ -125,11 +125,3 @@ def _readable(value: object) -> str | None:
     with suppress(UserError):
         return as_name(value, "")
     return None
-
-
-def good_rows(rows: Iterable[Row]) -> Iterator[Example | Passage]:
-    """Stop at the first bad row."""
-    for row in rows:
-        if isinstance(row, BadRow):
-            raise UserError(f"{row.where}: {row.cause}")
-        yield row

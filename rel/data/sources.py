@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from importlib import import_module
 from pathlib import Path
@@ -31,13 +31,14 @@ class Source:
     splits: Mapping[str, Reader]  # in the order train, dev, test
     metric: str = "micro"
     single_file: bool = False
+    is_named: bool = False
     negative: str | None = None  # where the set itself says which
     symmetric: tuple[str, ...] = ()
     skips_bad_rows: bool = False  # the published files have some, which need no flag
     files: tuple[Path, ...] = ()  # all that it reads, which no output may overwrite
 
 
-def data_root(data_dir: Path | None = None) -> Path:
+def data_root(data_dir: str | Path | None = None) -> Path:
     return Path(data_dir or os.environ.get("REL_DATA") or cache_folder() / "data").expanduser()
 
 
@@ -49,7 +50,7 @@ def file_source(name: str, paths: Mapping[str, Path], **facts: Any) -> Source:
     return Source(name, splits, files=files, **facts)
 
 
-def find_source(data: object, data_dir: Path | None = None) -> Source:
+def find_source(data: object, data_dir: str | Path | None = None) -> Source:
     """`data` is a set's name, a path, rows in memory, or a mapping from splits to rows or paths."""
     if not isinstance(data, str | os.PathLike):
         return _memory_source(data)
@@ -58,7 +59,7 @@ def find_source(data: object, data_dir: Path | None = None) -> Source:
     exists = data == "-" or (data and os.path.exists(path))  # noqa: PTH110 (it never raises)
     if (name := data if exists else data.lower()) in NAMED_SETS:
         module = import_module(f"rel.data.sets.{NAMED_SETS[name]}")
-        return module.open_set(name, data_root(data_dir))
+        return replace(module.open_set(name, data_root(data_dir)), is_named=True)
     if not exists:
         raise UserError(f"{data}: no such file or folder; the named sets: {', '.join(NAMED_SETS)}")
     if path.is_dir():

@@ -11,8 +11,10 @@ from rel.encoders.encoder import Encoder
 from rel.encoders.packing import Packed, pack
 from rel.encoders.subwords import Subwords, load_subwords
 from rel.encoders.xlnet import XLNet
+from rel.outputs import Identity, claimed
+from rel.run_folder import MODEL_FILES
 from rel.weights.architecture import Architecture
-from rel.weights.checkpoint import check_vacant, load_checkpoint, load_vocabulary
+from rel.weights.checkpoint import encoder_identity, load_checkpoint, load_vocabulary
 from rel.weights.errors import located
 from rel.weights.storage import check_shapes
 
@@ -29,6 +31,8 @@ __all__ = [
     "load_subwords",
     "pack",
 ]
+
+FAMILIES: dict[str, type[Bert | XLNet]] = {"bert": Bert, "xlnet": XLNet}
 
 
 def load_encoder(plm: str, pretraining: bool = False) -> tuple[Encoder, Subwords]:
@@ -48,10 +52,10 @@ def folder_subwords(folder: Path) -> Subwords:
 
 def convert_encoder(plm: str, out: Path) -> None:
     """Check an encoder's files, and store them in our own layout."""
-    check_vacant(out)
     checkpoint = load_checkpoint(plm)
     build_encoder(checkpoint.architecture, checkpoint.tensors, plm, pretraining=True)
-    checkpoint.save(out)
+    with claimed(out, Identity("convert", {"source": encoder_identity(plm)}), MODEL_FILES):
+        checkpoint.save(out)
 
 
 def build_encoder(
@@ -76,7 +80,7 @@ def build_encoder(
 def empty_encoder(shape: Architecture) -> Bert | XLNet:
     """An encoder whose tensors have shapes but no memory, for `fill`."""
     with torch.device("meta"):
-        return XLNet(shape) if shape.family == "xlnet" else Bert(shape)
+        return FAMILIES[shape.family](shape)
 
 
 def fill(module: nn.Module, tensors: Mapping[str, Tensor], source: object) -> None:

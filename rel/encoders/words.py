@@ -1,6 +1,6 @@
 """A pretrained encoder as a parser's source of word vectors."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import chain, islice
 
@@ -10,6 +10,7 @@ from torch import Tensor, nn
 from rel.encoders.encoder import Encoder
 from rel.encoders.packing import pack
 from rel.encoders.subwords import Subwords
+from rel.parsers.batches import token_batches
 from rel.parsers.tokeniser import plain_spelling
 
 MAX_WORD_PIECES = 32  # a longer word, such as a web address, keeps its two ends
@@ -59,7 +60,8 @@ class EncoderWords(nn.Module):
         windows = [window for pieces in prepared for window in self._windows(self._masked(pieces))]
         if self.training:
             return self._encode(windows)
-        return torch.cat([self._encode(batch) for batch in _batches(windows)])
+        batches = token_batches(windows, lambda window: len(window.ids), PIECES_AT_ONCE)
+        return torch.cat([self._encode(batch) for batch in batches])
 
     def _encode(self, windows: Sequence[_Window]) -> Tensor:
         packed = pack([window.ids for window in windows], self.encoder.words.weight.device)
@@ -118,15 +120,3 @@ class RememberedWords(nn.Module):
 
     def forward(self, prepared: Sequence[Tensor]) -> Tensor:
         return torch.cat([rows.float() for rows in prepared])
-
-
-def _batches(windows: Sequence[_Window]) -> Iterator[list[_Window]]:
-    batch: list[_Window] = []
-    size = 0
-    for window in windows:
-        if batch and size + len(window.ids) > PIECES_AT_ONCE:
-            yield batch
-            batch, size = [], 0
-        batch.append(window)
-        size += len(window.ids)
-    yield batch

@@ -9,7 +9,6 @@ from rel.data.labels import Answer
 from rel.example import Entity, Example
 from rel.paths import find_path
 
-UNSEEN_ORDER = "not classified: no training example had e1 and e2 in this order"
 COLUMNS = ["id", "label", "probability"]
 COLUMNS += [f"{entity}_{field}" for entity in ("e1", "e2") for field in ("text", "start", "end")]
 COLUMNS += ["path", "note"]
@@ -33,6 +32,13 @@ class Prediction(TypedDict):
     note: NotRequired[str]
 
 
+class Failure(TypedDict):
+    """In the place of a bad row, with `--skip-bad-rows`."""
+
+    id: str
+    error: str
+
+
 def describe_answer(example: Example, answer: Answer, probabilities: bool) -> Prediction:
     prediction = Prediction(
         id=example.id,
@@ -40,12 +46,12 @@ def describe_answer(example: Example, answer: Answer, probabilities: bool) -> Pr
         probability=answer.probability and round(answer.probability, 6),
         e1=_mention(example, example.e1),
         e2=_mention(example, example.e2),
-        path=find_path(example).words if example.tree else None,
+        path=find_path(example).words if example.tree and not example.skipped else None,
     )
     if probabilities:
         prediction["probabilities"] = {k: round(p, 6) for k, p in answer.probabilities.items()}
-    if not answer.probabilities:
-        prediction["note"] = UNSEEN_ORDER
+    if answer.note:
+        prediction["note"] = answer.note
     return prediction
 
 
@@ -64,17 +70,22 @@ def write_json_lines(chunks: Iterable[Sequence[Any]], out: TextIO) -> None:
         out.flush()
 
 
-def write_csv(chunks: Iterable[Sequence[Prediction]], out: TextIO, classes: Sequence[str]) -> None:
-    """With a column of probabilities for each of `classes`."""
-    writer = csv.writer(out)
-    writer.writerow([*COLUMNS, *(f"p({label})" for label in classes)])
+def write_csv(
+    chunks: Iterable[Sequence[Prediction | Failure]],
+    out: TextIO,
+    classes: Sequence[str],
+    errors: bool,
+) -> None:
+    """With a column of probabilities for each of `classes`, and one for any `errors`."""
+    writer, columns = csv.writer(out), [*COLUMNS, "error"] if errors else COLUMNS
+    writer.writerow([*columns, *(f"p({label})" for label in classes)])
     for chunk in chunks:
         for row in chunk:
             cells: dict[str, Any] = dict(row)
             for name in "e1", "e2":
-                cells |= {f"{name}_{field}": value for field, value in cells[name].items()}
-            scores = map(row.get("probabilities", {}).get, classes)
-            writer.writerow([*(_as_text(cells.get(column)) for column in COLUMNS), *scores])
+                cells |= {f"{name}_{field}": value for field, value in cells.get(name, {}).items()}
+            scores = map(cells.get("probabilities", {}).get, classes)
+            writer.writerow([*(_as_text(cells.get(column)) for column in columns), *scores])
         out.flush()
 
 

@@ -1,96 +1,126 @@
 """From the rows given to `predict` to the pairs to classify."""
 
+import logging
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import groupby
 from pathlib import Path
 
+from rel.data.bad_rows import as_bad_row
+from rel.data.candidates import candidate_pairs, within_types
 from rel.data.fields import check_sentence
 from rel.data.labels import Labels
-from rel.data.pairs import expand
-from rel.data.streaming import chunked
+from rel.data.streaming import CHUNK, chunked
 from rel.data.terms import read_terms
-from rel.example import Entity, Example, Passage
+from rel.example import BadRow, Entity, Example, Passage, Row
 from rel.inference.noun_phrases import noun_phrases
+from rel.inference.settings import PredictSettings
 from rel.parsers.tokeniser import sentence_spans, word_spans
 from rel.parsing.text_parser import load_parser
 from rel.parsing.tree_source import TreeSource
 from rel.paths import word_ends
 from rel.runtime import Runtime
-from rel.weights.errors import UserError, located
+from rel.weights.errors import UserError
 
-Row = Example | Passage
 NOUN_PHRASES = "noun-phrases"
+SENTENCES_AT_ONCE = 256  # that are parsed for their noun phrases
+_Sentence = tuple[Passage, Sequence[str]]  # with its words
 
 
 class PairFinder:
     def __init__(
-        self, labels: Labels, source: TreeSource, entities: str | None, runtime: Runtime
+        self, labels: Labels, source: TreeSource, settings: PredictSettings, runtime: Runtime
     ) -> None:
-        self.labels = labels
+        self.labels, self.all_pairs, entities = labels, settings.all_pairs, settings.entities
         self.terms = read_terms(Path(entities)) if entities and entities != NOUN_PHRASES else None
         self.parser = None
+        self._types_met = {kind for pair in labels.types or () for kind in pair}
         if entities == NOUN_PHRASES:
             if source.record.name == "given":
                 raise UserError(f"--entities {NOUN_PHRASES}: this model needs a --parser for text")
             self.parser = source.parser or load_parser("arc-standard", device=str(runtime.device))
 
-    def pairs(self, rows: Sequence[Row], size: int) -> Iterator[list[Example]]:
-        """In input order, about `size` at a time. A sentence's pairs stay together."""
+    def pairs(self, rows: Sequence[Row]) -> Iterator[list[Example] | BadRow]:
+        """In input order, in chunks. A sentence's pairs stay together."""
         for unmarked, run in groupby(rows, _is_unmarked):
             if unmarked and self.parser:
-                yield from self._phrase_pairs(run, size)
+                yield from self._phrase_pairs(run)
             else:
-                yield from _by_sentence((pair for row in run for pair in self._expanded(row)), size)
+                yield from _in_chunks(pair for row in run for pair in self._row_pairs(row))
 
-    def _expanded(self, row: Row) -> Iterable[Example]:
-        if isinstance(row, Example):
-            return [row]
+    def _row_pairs(self, row: Row) -> Iterator[Example | BadRow]:
+        if not isinstance(row, Passage):
+            yield row
+            return
         if row.entities is None and self.terms:
             row = replace(row, entities=self.terms.find(row.text, row.tokens))
-        both_orders, type_pairs = not self.labels.directed, self.labels.type_pairs
-        row = replace(row, relations=None)
-        return expand(row, both_orders=both_orders, type_pairs=type_pairs, negative=None)
+        if row.entities and self.labels.negative is None and not self.all_pairs:
+            raise UserError(
+                f"{row.where}: this model has no negative class, so it would call every pair of "
+                "entities a relation; mark one pair in each row, or ask for --all-pairs"
+            )
+        self._warn_of_new_types(row.entities or ())
+        try:
+            for _, _, candidate in candidate_pairs(row, both_orders=not self.labels.directed):
+                pair = within_types(candidate, self.labels.type_pairs)
+                if self.all_pairs or not pair.skipped:
+                    yield pair
+        except UserError as error:
+            yield as_bad_row(row.id, row.where, error)
 
-    def _phrase_pairs(self, rows: Iterable[Row], size: int) -> Iterator[list[Example]]:
+    def _warn_of_new_types(self, entities: Iterable[Entity]) -> None:
+        for entity in entities if self.labels.types else ():
+            if entity.type and entity.type not in self._types_met:
+                self._types_met.add(entity.type)
+                logging.getLogger("rel").warning(
+                    "Entities of type %r held no relation in training, so their pairs are skipped.",
+                    entity.type,
+                )
+
+    def _phrase_pairs(self, rows: Iterable[Row]) -> Iterator[list[Example] | BadRow]:
         """The parse that finds a sentence's entities also gives their paths."""
         assert self.parser
-        for chunk in chunked((sentence for row in rows for sentence in _sentences(row)), 256):
-            words = [tuple(words) for _, _, words in chunk]
+        sentences = (one for row in rows if isinstance(row, Passage) for one in _sentences(row))
+        for chunk in chunked(sentences, SENTENCES_AT_ONCE):
+            words = [tuple(one[1]) for one in chunk if not isinstance(one, BadRow)]
             self.parser.known = dict(zip(words, self.parser.parse(words), strict=True))
-            pairs = (pair for sentence in chunk for pair in self._sentence_pairs(*sentence))
-            yield from _by_sentence(pairs, size)
+            yield from _in_chunks(pair for one in chunk for pair in self._sentence_pairs(one))
             self.parser.known = {}
 
-    def _sentence_pairs(
-        self, sentence: Passage, offset: int, words: Sequence[str]
-    ) -> Iterator[Example]:
+    def _sentence_pairs(self, found: _Sentence | BadRow) -> Iterator[Example | BadRow]:
+        if isinstance(found, BadRow):
+            yield found
+            return
         assert self.parser
+        sentence, words = found
         ends, spans = word_ends(sentence.text, words), noun_phrases(self.parser.parse([words])[0])
         entities = [Entity(ends[start] - len(words[start]), ends[end - 1]) for start, end in spans]
         # As tokens, so that the sentence is not split again.
-        for pair in self._expanded(replace(sentence, entities=entities, tokens=words)):
-            yield replace(pair, tokens=sentence.tokens, offset=offset)
+        for pair in self._row_pairs(replace(sentence, entities=entities, tokens=words)):
+            yield pair if isinstance(pair, BadRow) else replace(pair, tokens=sentence.tokens)
 
 
 def _is_unmarked(row: Row) -> bool:
     return isinstance(row, Passage) and row.entities is None
 
 
-def _by_sentence(pairs: Iterable[Example], size: int) -> Iterator[list[Example]]:
-    return chunked(pairs, size, together=lambda pair: (pair.where, pair.offset))
+def _in_chunks(found: Iterable[Example | BadRow]) -> Iterator[list[Example] | BadRow]:
+    for is_bad, run in groupby(found, lambda one: isinstance(one, BadRow)):
+        if is_bad:
+            yield from (one for one in run if isinstance(one, BadRow))
+        else:
+            pairs = (one for one in run if isinstance(one, Example))
+            yield from chunked(pairs, CHUNK, together=lambda pair: (pair.where, pair.offset))
 
 
-def _sentences(row: Row) -> Iterator[tuple[Passage, int, Sequence[str]]]:
-    """Each sentence as a passage, with its offset in the row and its words."""
+def _sentences(row: Passage) -> Iterator[_Sentence | BadRow]:
     spans = [(0, len(row.text))] if row.tokens else sentence_spans(row.text)
     for number, (start, end) in enumerate(spans, 1):
-        text = row.text[start:end]
-        with located(row.where):
-            check_sentence(text, row.tokens)
-        words = row.tokens or [text[left:right] for left, right in word_spans(text)]
-        yield (
-            Passage(f"{row.id}.{number}", text, None, None, row.where, row.tokens, row.tree),
-            start,
-            words,
-        )
+        sentence = replace(row, id=f"{row.id}.{number}", text=row.text[start:end])
+        try:
+            check_sentence(sentence.text, row.tokens)
+        except UserError as error:
+            yield as_bad_row(sentence.id, row.where, error)
+            continue
+        words = row.tokens or [sentence.text[a:b] for a, b in word_spans(sentence.text)]
+        yield replace(sentence, offset=row.offset + start), words

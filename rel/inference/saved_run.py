@@ -1,48 +1,68 @@
 """One run folder, opened for inference: its network, and the source of trees that suits it."""
 
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 
-from rel.config import PARSERS, runs_a_parser
+from rel.data.labels import Labels
+from rel.data.splits import sentence_key
+from rel.encoders import fill
 from rel.models.classifier import Classifier
+from rel.models.registry import stored_settings
+from rel.parsing.settings import PARSERS, runs_a_parser
 from rel.parsing.tree_source import TreeSource
-from rel.run_folder import read_network
-from rel.run_record import PARSER, SEEN, read_record
+from rel.run_folder import PARSER, RECORD, SEEN, WEIGHTS, read_record
 from rel.runtime import Runtime
-from rel.weights.storage import read_json
+from rel.weights.errors import UserError
+from rel.weights.storage import check_files, read_json, read_tensors
 
 
 class SavedRun:
     def __init__(self, folder: Path, runtime: Runtime) -> None:
         self.folder, self.runtime, self.record = folder, runtime, read_record(folder)
+        try:
+            self.settings = stored_settings(self.record.config)
+            self.labels = Labels(**self.record.labels)
+        except (KeyError, TypeError):
+            raise UserError(f"{folder / RECORD}: damaged, or not the config of a rel run") from None
 
     @cached_property
     def network(self) -> Classifier:
-        network = read_network(self.folder, self.record)
+        folder, kind = self.folder, self.settings.network_type()
+        check_files(folder, self.record.checksums)
+        with self.runtime.own_randomness():  # a new layer draws the values that are then replaced
+            network = kind.restore(
+                self.settings, len(self.labels.names), self.record.network, folder
+            )
+        fill(network, read_tensors(folder / WEIGHTS), folder / WEIGHTS)
+        network.smoothing = self.record.label_smoothing
         network.freeze(self.runtime)
         return network
 
     @property
     def trees_key(self) -> tuple[object, ...]:
         """Equal for runs that can share their trees."""
-        return self.record.parser, self.record.config.collapse_entities, self.record.config.path
+        return self.record.parser, self.settings.collapse_entities, self.settings.path
 
-    @property
-    def seen(self) -> set[str]:
-        """The `sentence_key`s of its training and dev examples."""
+    def has_seen(self, text: str) -> bool:
+        """Whether it is a sentence of training or dev, apart from case, spacing and punctuation."""
+        return sentence_key(text, self.record.format) in self._seen
+
+    @cached_property
+    def _seen(self) -> set[str]:
         return set(read_json(self.folder / SEEN))
 
     @property
     def ready_parses(self) -> str | None:
         """The CoNLL-U that the run was trained on, if it is still there."""
-        place = self.record.config.parser
+        place = self.settings.parser
         return place if self.record.parser.name == "ready" and Path(place).exists() else None
 
     def tree_source(self, name: str | None, scheme: str | None) -> TreeSource:
         """That of training, or the parser `name` if its trees are of the same scheme."""
-        trained, config = self.record.parser, self.record.config
+        trained, device, precision = self.record.parser, self.runtime.device, self.runtime.precision
         if trained.name == "none":
-            return TreeSource("none")
+            return TreeSource(self.settings)
         if name in (None, trained.name) and trained.name in PARSERS:
             scheme = scheme or trained.scheme
         elif trained.scheme != trained.native_scheme and not (name and runs_a_parser(name)):
@@ -50,7 +70,10 @@ class SavedRun:
         if name is None:
             copy = str(self.folder / PARSER)
             name = {"ready": "given", "folder": copy}.get(trained.name, trained.name)
-        device, precision = str(self.runtime.device), self.runtime.precision
-        source = TreeSource(name, scheme, config.lang, device, precision, config.collapse_entities)
-        source.hold_to(trained, needs_labels=config.path == "labelled")
+        source = TreeSource(
+            replace(
+                self.settings, parser=name, scheme=scheme, device=str(device), precision=precision
+            )
+        )
+        source.hold_to(trained, needs_labels=self.settings.path == "labelled")
         return source

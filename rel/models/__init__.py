@@ -1,1 +1,1 @@
-"""The classifiers: R-BERT with the path, and the path CNN."""
+"""The classifiers, a folder each: its settings in `__init__.py`, and its network beside them."""

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import torch
 from torch import Tensor, nn
@@ -11,15 +11,26 @@ from torch.nn import functional as F
 
 from rel.allocator import reused_memory
 from rel.example import Example
-from rel.runtime import Runtime
-from rel.training import Schedule
-from rel.training.loop import NotFinite
+from rel.runtime import NotFinite, Runtime
+from rel.schedule import Schedule
 
 
 class Classifier(nn.Module, ABC):
     """Calling it on a list of inputs gives their logits, [inputs, labels]."""
 
     smoothing = 0.0  # of the labels, in the loss
+    cuda_graphs = False  # whether training replays `collated_loss` as graphs
+    trains_quickly = False  # in seconds, so that a fold needs no progress bar
+
+    @classmethod
+    @abstractmethod
+    def create(cls, settings: Any, train: Sequence[Example], labels: Sequence[str]) -> Self:
+        """A fresh one, from the model's own settings."""
+
+    @classmethod
+    @abstractmethod
+    def restore(cls, settings: Any, labels: int, description: dict[str, Any], folder: Path) -> Self:
+        """One of the shape that `describe` recorded, to be filled with its weights."""
 
     @abstractmethod
     def encode(self, examples: Sequence[Example]) -> list[Any]:
@@ -31,7 +42,7 @@ class Classifier(nn.Module, ABC):
 
     @abstractmethod
     def describe(self, folder: Path) -> dict[str, Any]:
-        """Write the tokeniser, and return what else the subclass's `restore` needs."""
+        """Write the tokeniser, and return what else `restore` needs."""
 
     def start_training(self, schedule: Schedule) -> dict[str, float]:
         """Freeze what is not to be trained. Gives any factors on the rate, by parameter name."""
@@ -62,6 +73,8 @@ class Classifier(nn.Module, ABC):
 
     def probabilities(self, inputs: Sequence[Any], runtime: Runtime) -> Tensor:
         """[inputs, labels], on the CPU. Processes take turns at the batches, and all get all."""
+        if not inputs:
+            return torch.empty(0, 0)
         batches = list(self.batches(inputs))[runtime.rank :: runtime.processes]
         with torch.inference_mode(), runtime.autocast(), reused_memory():
             logits = [self([inputs[index] for index in batch]) for batch in batches]

@@ -2,7 +2,7 @@
 
 The card's `settings["words"]` is one of:
 - `{}`: characters and word tables, whose lexicon is among the vocabularies;
-- `{"plm", "layers", "frozen", "rank"}`: low-rank changes to a pretrained encoder;
+- `{"plm", "layers", "frozen", "rank"}`: low-rank changes to an encoder of the hub, or in `./plm`;
 - `{"architecture"}`: a whole encoder, with its tokeniser's file in the folder;
 - `{"shared", "identity"}`: the encoder of another parser, by relative path.
 """
@@ -21,12 +21,11 @@ from rel.encoders.words import EncoderWords
 from rel.parsers.chart.lexical import LexicalWords, Lexicon
 from rel.parsers.chart.parser import ChartParser
 from rel.parsers.chart.settings import ChartSettings, Symbols
-from rel.parsers.folder import folder_identity, read_card, read_weights
+from rel.parsers.folder import read_card, read_weights
 from rel.parsers.tree import Parser
-from rel.parsing.loading import ENCODER_COPY
+from rel.parsing.parser_folder import encoder_folder, words_description
 from rel.runtime import Runtime
 from rel.weights.architecture import Architecture
-from rel.weights.errors import UserError
 from rel.weights.storage import check_shapes
 
 Words = EncoderWords | LexicalWords
@@ -71,25 +70,10 @@ def own_tensors(tensors: Mapping[str, Tensor]) -> dict[str, Tensor]:
     return {name: tensor for name, tensor in tensors.items() if not name.startswith(WORDS)}
 
 
-def encoder_folder(folder: Path) -> Path:
-    """Where a parser's word encoder is stored: its own folder, or the one that it shares."""
-    description = read_card(folder).settings["words"]
-    if "shared" not in description:
-        return folder
-    copy = folder / ENCODER_COPY
-    owner = copy if copy.is_dir() else (folder / description["shared"]).resolve()
-    if not owner.is_dir() or folder_identity(owner) != description["identity"]:
-        raise UserError(
-            f"{folder}: this parser shares the encoder of {owner}, which is missing or has "
-            "changed; keep the two folders together"
-        )
-    return owner
-
-
 def load_words(folder: Path) -> Words:
     """The word encoder that `folder` stores, with its low-rank changes not yet merged."""
     card = read_card(folder)
-    description = card.settings["words"]
+    description = words_description(folder)
     words: Words
     if "rank" in description:
         words = low_rank_words(**description)

@@ -7,15 +7,17 @@ import torch
 
 from rel.encoders import build_encoder, load_subwords
 from rel.encoders.words import EncoderWords
+from rel.outputs import Identity, claimed
 from rel.parsers.chart.authors import read_checkpoint
 from rel.parsers.chart.parser import ChartParser
 from rel.parsers.folder import Card, write_folder
 from rel.parsing.chart_folder import describe_parser, describe_whole
-from rel.parsing.loading import check_vacant, lasting_name, load_parser
+from rel.parsing.parser_folder import PARSER_FILES, keep_tagger
+from rel.parsing.text_parser import load_parser
 from rel.weights.checkpoint import load_architecture, load_vocabulary
 from rel.weights.convert import convert_tensors
 from rel.weights.errors import UserError, located
-from rel.weights.storage import check_shapes
+from rel.weights.storage import check_shapes, file_hash
 
 HUB_OWNERS = {"bert": "google-bert", "xlnet": "xlnet"}
 
@@ -29,7 +31,6 @@ def import_authors(
         one that it names. Its weights are not needed.
     tagger: the parser that supplies Penn tags, if the checkpoint reads them, as LAL does.
     """
-    check_vacant(out)
     released = read_checkpoint(checkpoint)
     plm = plm or f"{HUB_OWNERS[released.family]}/{released.plm}"
     shape = load_architecture(plm)
@@ -50,9 +51,9 @@ def import_authors(
     reads_tags = bool(released.symbols.input_tags)
     if reads_tags and not load_parser(tagger).parse([["Tags"]])[0].xpos:
         raise UserError(f"{tagger}: this parser gives no XPOS tags, which {checkpoint} needs")
-    parts = describe_parser(
-        parser, describe_whole(words), lasting_name(tagger) if reads_tags else None
-    )
     kind = "lal" if released.settings.label_heads else "hpsg"
-    vocabulary.save(out)
-    write_folder(out, Card(kind, "sb", "en", "authors", *parts), tensors)
+    with claimed(out, Identity("convert", {"source": file_hash(checkpoint)}), PARSER_FILES):
+        tags_from = keep_tagger(tagger if reads_tags else None, out)
+        parts = describe_parser(parser, describe_whole(words), tags_from)
+        vocabulary.save(out)
+        write_folder(out, Card(kind, "sb", "en", "authors", *parts), tensors)

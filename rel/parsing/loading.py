@@ -3,25 +3,20 @@
 from __future__ import annotations
 
 import hashlib
-import shutil
-from collections.abc import Container, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from rel import weights
 from rel.allocator import reused_memory
 from rel.parsers.folder import CARD_FILE, Card, folder_identity, read_card, read_weights
 from rel.parsers.tree import MAX_WORDS, Parser, Tree
-from rel.training.parser.settings import KINDS
+from rel.parsing.parser_folder import parser_folder, tagger_name
+from rel.parsing.settings import SHIPPED_PARSERS
 from rel.weights.errors import UserError
-from rel.weights.storage import read_json, replacing
 
 if TYPE_CHECKING:
     from rel.runtime import Runtime
-
-SHIPPED = Path(weights.__file__).resolve().parent / "shipped"
-ENCODER_COPY = "encoder"  # in a run folder's copy of a parser that shares one
 
 
 @dataclass(frozen=True)
@@ -47,76 +42,35 @@ class FolderParser:
         return [next(trees) if words else Tree([], [], []) for words in sentences]
 
 
-def load_parser(
-    name: str, *, lang: str = "en", device: str = "auto", precision: str = "auto"
-) -> Parser:
+def open_parser(name: str, runtime: Runtime, lang: str = "en") -> Parser:
     """`lal`, `hpsg`, `arc-standard`, `stanford` or a parser's folder, in its own scheme."""
-    if name == "stanford":
-        from rel.parsers.stanford import StanfordParser
-        from rel.runtime import Runtime
+    with runtime.own_randomness():  # a seeded run draws the same with any parser
+        if name == "stanford":
+            from rel.parsers.stanford import StanfordParser
 
-        return StanfordParser(lang, str(Runtime.choose(device, precision).device))
+            return StanfordParser(lang, str(runtime.device))
+        return _open_folder(name, runtime, lang)
 
+
+def _open_folder(name: str, runtime: Runtime, lang: str) -> FolderParser:
     folder = parser_folder(name)
     card = read_card(folder)
-    if name in KINDS:
+    if name in SHIPPED_PARSERS:
         card = replace(card, origin="shipped")
         if lang != card.lang:
             raise UserError(
                 f"the shipped {name} parser is for English, not {lang!r}; "
                 "use --parser stanford, or train one with train-parser"
             )
-
-    import torch
-
-    from rel.runtime import Runtime
-
-    runtime = Runtime.choose(device, precision)
     identity, tagger = folder_identity(folder), None
-    if tagger_name := card.settings.get("tagger"):
-        tagger = load_parser(tagger_name, lang=card.lang, device=device, precision=precision)
+    if tags_from := tagger_name(folder):
+        tagger = open_parser(tags_from, runtime, card.lang)
         identity = hashlib.sha256((identity + tagger.identity).encode()).hexdigest()
     try:
-        with torch.random.fork_rng(devices=[]):  # a seeded run draws the same with any parser
-            model = _load_model(folder, card, runtime, tagger)
+        model = _load_model(folder, card, runtime, tagger)
     except (KeyError, TypeError) as error:
         raise UserError(f"{folder / CARD_FILE}: the settings are damaged: {error}") from None
     return FolderParser(model, runtime, identity, card.description, card.scheme)
-
-
-def parser_folder(name: str) -> Path:
-    if name in KINDS:
-        return SHIPPED / name
-    if not Path(name).is_dir():
-        raise UserError(f"{name}: no such parser; choose {', '.join(KINDS)}, stanford or a folder")
-    return Path(name)
-
-
-def lasting_name(name: str, reserved: Container[str] = (*KINDS, "stanford")) -> str:
-    """A name that means the same from any working directory: a folder's becomes absolute."""
-    return str(Path(name).resolve()) if name not in reserved and Path(name).is_dir() else name
-
-
-def copy_parser(source: Path, target: Path) -> None:
-    """Copy a parser's own files, and those of any encoder that it shares."""
-    if "shared" in read_card(source).settings.get("words", {}):
-        from rel.parsing.chart_folder import encoder_folder
-
-        copy_parser(encoder_folder(source), target / ENCODER_COPY)
-    for name in (CARD_FILE, "weights.safetensors", "tokenizer.json", "spiece.model"):
-        if (source / name).is_file():
-            with replacing(target / name) as scratch:
-                shutil.copyfile(source / name, scratch)
-
-
-def check_vacant(out: Path) -> None:
-    if (out / CARD_FILE).exists():
-        raise UserError(f"{out}: a parser is already there; remove it, or choose another --out")
-    settings = out / "config.json"  # an unfinished `train-parser` leaves its own
-    if (out / "encoder.json").exists() or (
-        settings.exists() and "train" not in read_json(settings)
-    ):
-        raise UserError(f"{out}: another model is there; choose another --out")
 
 
 def _load_model(folder: Path, card: Card, runtime: Runtime, tagger: Parser | None) -> Any:

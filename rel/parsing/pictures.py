@@ -1,14 +1,21 @@
 """An example's tree and path as a picture, one row for each parser."""
 
+import re
 from collections.abc import Mapping, Sequence
+from os import PathLike
 from typing import Any
 
 from rel.data.rows import parse_row
 from rel.example import Example
-from rel.parsers.picture import Picture, Row, draw
+from rel.parsers.picture import Picture, TreeRow, draw
+from rel.parsing.settings import TreeSettings
 from rel.parsing.tree_source import TreeSource
 from rel.paths import find_path
 from rel.weights.errors import UserError
+
+PICTURE_FORM = re.compile(
+    rb'<svg xmlns="[^"]+" width="\d+" height="\d+" viewBox="[^"]+" font-family="Hel'
+)
 
 
 def picture(
@@ -18,8 +25,10 @@ def picture(
     example = parse_row(row, "the row", "1")
     if not isinstance(example, Example):
         raise UserError("a picture needs a row with one pair of entities")
-    names = [parsers] if isinstance(parsers, str) else parsers
-    return draw_examples([example], [TreeSource(name, scheme) for name in names])
+    names = [parsers] if isinstance(parsers, str | PathLike) else parsers
+    return draw_examples(
+        [example], [TreeSource(TreeSettings.given(parser=name, scheme=scheme)) for name in names]
+    )
 
 
 def draw_examples(examples: Sequence[Example], sources: Sequence[TreeSource]) -> Picture:
@@ -33,8 +42,8 @@ def draw_examples(examples: Sequence[Example], sources: Sequence[TreeSource]) ->
     )
 
 
-def tree_row(title: str, example: Example) -> Row:
+def tree_row(title: str, example: Example) -> TreeRow:
     if example.tree is None:
         raise UserError("--parser none gives no tree to draw")
     path = find_path(example)
-    return Row(title, example.tree, path.e1, path.e2, path.indices)
+    return TreeRow(title, example.tree, path.e1, path.e2, path.indices)

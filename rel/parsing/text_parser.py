@@ -8,6 +8,7 @@ from rel.parsers.cache import parse_cached
 from rel.parsers.schemes import convert
 from rel.parsers.tokeniser import word_spans
 from rel.parsers.tree import Parser, Tree
+from rel.parsing.loading import open_parser
 from rel.weights.errors import UserError, located
 
 THESIS_SCHEMES = {"hpsg": "sb", "lal": "sb"}
@@ -44,12 +45,11 @@ def load_parser(
     precision: str = "auto",
 ) -> TextParser:
     """`name` is lal, hpsg, arc-standard, stanford or a parser's folder."""
-    from rel.parsing import loading as parser_loading
     from rel.runtime import Runtime
 
-    parser = parser_loading.load_parser(str(name), lang=lang, device=device, precision=precision)
-    precision = Runtime.choose(device, precision).precision
-    return TextParser(parser, scheme or THESIS_SCHEMES.get(name), precision)
+    runtime = Runtime.choose(device, precision)
+    parser = open_parser(str(name), runtime, lang)
+    return TextParser(parser, scheme or THESIS_SCHEMES.get(name), runtime.precision)
 
 
 def checked_scheme(native: str, asked: str | None, source: str) -> str:

@@ -3,43 +3,26 @@
 import logging
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
-from rel.config import PARSERS, runs_a_parser
 from rel.example import Example
 from rel.parsers.schemes import SCHEMES, detect_scheme
 from rel.parsers.tokeniser import word_spans
 from rel.parsers.tree import Tree
 from rel.parsing.collapsing import Collapsed, collapse
 from rel.parsing.ready import ReadyParses
+from rel.parsing.settings import PARSERS, TreeSettings, runs_a_parser
 from rel.parsing.text_parser import TextParser, checked_scheme, in_scheme, load_parser
+from rel.run_folder import IDENTITY, ParserRecord
 from rel.weights.errors import UserError, located
-
-
-@dataclass(frozen=True)
-class ParserRecord:
-    """What a run folder remembers of its trees."""
-
-    name: str  # one of PARSERS, or none, given, ready or folder
-    description: str
-    identity: str | None = None
-    native_scheme: str | None = None
-    scheme: str | None = None  # after conversion
 
 
 class TreeSource:
     """The meaning of `--parser` and `--scheme`."""
 
-    def __init__(
-        self,
-        name: str,
-        scheme: str | None = None,
-        lang: str = "en",
-        device: str = "auto",
-        precision: str = "auto",
-        collapse: bool | None = False,
-    ) -> None:
+    def __init__(self, settings: TreeSettings) -> None:
+        name, scheme, collapse = settings.parser, settings.scheme, settings.collapse_entities
         self.asked_scheme, self.collapse = scheme, collapse
         self._trained: ParserRecord | None = None
         self._needs_labels = False
@@ -50,14 +33,18 @@ class TreeSource:
         elif name == "given":  # its scheme shows with the first rows
             self.record = ParserRecord(name, "given (heads in the data)")
         elif runs_a_parser(name):
-            self.parser = load_parser(name, scheme, lang, device, precision)
+            self.parser = load_parser(
+                name, scheme, settings.lang, settings.device, settings.precision
+            )
             native = self.parser.parser
             kind = name if name in PARSERS else "folder"
             self.record = ParserRecord(
                 kind, native.description, native.identity, native.scheme, self.parser.scheme
             )
-        elif any(Path(name).glob("progress-*")) and not any(Path(name).glob("*.conllu")):
-            raise UserError(f"{name}: this parser has not finished; repeat its command to resume")
+        elif Path(name, IDENTITY).exists() and not any(Path(name).glob("*.conllu")):
+            raise UserError(
+                f"{name}: this is no parser, or one that has not finished; repeat its command"
+            )
         elif Path(name).exists():
             self.ready = ReadyParses(Path(name))
             self.record = ParserRecord("ready", "ready CoNLL-U", self.ready.identity)
@@ -86,7 +73,11 @@ class TreeSource:
             logging.getLogger("rel").warning("The parser's weights are not those used in training.")
 
     def attach(self, examples: Sequence[Example], cache: bool = False) -> list[Example]:
-        """The examples with this source's trees."""
+        """The examples with this source's trees. A skipped one needs none."""
+        parsed = iter(self._attach([example for example in examples if not example.skipped], cache))
+        return [example if example.skipped else next(parsed) for example in examples]
+
+    def _attach(self, examples: Sequence[Example], cache: bool) -> list[Example]:
         if self.record.name == "none":
             return [
                 replace(example, tree=None) if example.tree else example for example in examples
@@ -121,8 +112,6 @@ class TreeSource:
         if "other" in (native, trained.scheme):  # in one row, a single odd label gives `other`
             native = str(expected)
         with located(example.where):
-            if native == "unlabelled" and self.asked_scheme not in (None, "ud"):
-                raise UserError(f"the row needs `deprels`, to be converted to {self.asked_scheme}")
             scheme = (self.asked_scheme or native) if native == "ud" else native
             _check_scheme(native, scheme, trained, self._needs_labels)
         return in_scheme(tree, native, scheme)
@@ -151,12 +140,14 @@ def _own_tree(example: Example) -> Tree:
 
 def _sentences(examples: Sequence[Example]) -> list[Sequence[str]]:
     """Words that cross no entity boundary. The pairs of one row's sentence share theirs."""
-    boundaries: dict[tuple[str, str], set[int]] = defaultdict(set)
+    boundaries: dict[tuple[str, int, str], set[int]] = defaultdict(set)
     for e in examples:
         if not e.tokens:
-            boundaries[e.where, e.text].update((e.e1.start, e.e1.end, e.e2.start, e.e2.end))
+            boundaries[e.where, e.offset, e.text].update(
+                (e.e1.start, e.e1.end, e.e2.start, e.e2.end)
+            )
     words = {
-        (where, text): [text[start:end] for start, end in word_spans(text, cuts)]
-        for (where, text), cuts in boundaries.items()
+        (where, offset, text): [text[start:end] for start, end in word_spans(text, cuts)]
+        for (where, offset, text), cuts in boundaries.items()
     }
-    return [example.tokens or words[example.where, example.text] for example in examples]
+    return [e.tokens or words[e.where, e.offset, e.text] for e in examples]

@@ -1,11 +1,11 @@
 """The CNN paper's four tables and two ablations, with our runs beside its figures."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from statistics import fmean
 
 from rel.reports import published
-from rel.reports.groups import PATH_FLAGS, Flags, Group, as_typed, without
+from rel.reports.groups import Flags, Group, as_typed, without
 from rel.reports.published import MACRO, SCHEMES, TUNED_FLAGS
 from rel.reports.runs import Run
 from rel.reports.table import NOT_RUN, NOTHING, Table, figure
@@ -33,7 +33,7 @@ class Study:
             group.runs
             for group in self.groups
             if (group.parser.scheme, group.tuned, group.flags["data"]) == (scheme, tuned, data)
-            and group.runs[0].record.config.channels == channels
+            and group.runs[0].record.config["channels"] == channels
             and (tuned or group.flags.keys().isdisjoint(TUNED_FLAGS))
         ]
         return max(fitting, key=lambda runs: fmean(_fold_mean(runs) or [-1]), default=[])
@@ -64,7 +64,7 @@ def _studies(groups: Sequence[Group]) -> list[Study]:
     for group in sorted(cnns, key=lambda group: not group.has_path):
         if not any(group in study.groups for study in studies):
             name, flags = group.parser_name, cnns[group]
-            kinds = [(name, flags), ("none", without(flags, PATH_FLAGS))]
+            kinds = [(name, flags), ("none", without(group.pathless_flags, VARIED))]
             studies.append(
                 Study(name, flags, [g for g in cnns if (g.parser_name, cnns[g]) in kinds])
             )
@@ -106,7 +106,7 @@ def _tuning(study: Study) -> Table:
         scores = [figure(read(runs)) for read in (_fold_mean, _test) for runs in (default, tuned)]
         search = [NOT_RUN, NOT_RUN]
         if tuned:
-            config = asdict(tuned[0].record.config) | {"lr": tuned[0].result["schedule"]["lr"]}
+            config = tuned[0].record.config | {"lr": tuned[0].result["schedule"]["lr"]}
             trials = ", ".join(str(run.trials) for run in tuned)
             search = [trials, _listed([config[name] for name in TUNED_FLAGS])]
         rows.append(["", "ours", *scores, *search])
@@ -194,7 +194,7 @@ def _listed(settings: Sequence[object]) -> str:
 
 
 def _test(runs: Sequence[Run]) -> list[float]:
-    return [run.result["official"] for run in runs]
+    return [run.official for run in runs]
 
 
 def _fold_mean(runs: Sequence[Run], relation: str = MACRO) -> list[float]:

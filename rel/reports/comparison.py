@@ -5,9 +5,10 @@ from collections.abc import Sequence
 
 from rel.reports.bootstrap import RESAMPLES, Gain, paired_gain
 from rel.reports.groups import Group, as_typed, baseline_of, shared_flags, without
-from rel.reports.runs import Item
-from rel.reports.summary import SELECTED_ON_TEST
+from rel.reports.runs import Outcome
+from rel.reports.summary import SELECTED_ON_TEST, overlap_sentence
 from rel.reports.table import NOT_RUN, NOTHING, Table, figure
+from rel.run_folder import Overlap
 
 BREAKDOWNS = {
     "words": "sentence length, in words",
@@ -24,7 +25,7 @@ def comparison_tables(groups: Sequence[Group]) -> list[Table]:
         [
             *names[group],
             str(len(group.runs)),
-            figure(group.scores) + _mark(group),
+            figure(group.scores) + _mark(group) + _unseen(group),
             _gain(group, baselines[group], range(len(first.answers)))
             if group in baselines
             else (f"baseline {NOT_RUN}" if group.has_path else NOTHING),
@@ -32,9 +33,11 @@ def comparison_tables(groups: Sequence[Group]) -> list[Table]:
         for group in groups
     ]
     marked = [f"† Checkpoint {SELECTED_ON_TEST}."] if any(g.on_test for g in groups) else []
+    overlaps = [_without_score(run.result.get("overlap")) for group in groups for run in group.runs]
     notes = [
         f"{len(first.answers):,} test examples, scored by the {first.result['metric']} metric; "
         "± is the standard deviation over seeds.",
+        *sorted({overlap_sentence(seen) for seen in overlaps if seen}),
         *([f"Every run: {as_typed(shared)}"] if shared else []),
         "The baseline has the same settings and --parser none. The interval is a paired "
         f"bootstrap of {RESAMPLES:,} resamples of the test set; it holds the trained models "
@@ -59,6 +62,18 @@ def _names(group: Group, shared: dict[str, object]) -> list[str]:
     return [settings or NOTHING, group.path_name]
 
 
+def _without_score(overlap: Overlap | None) -> Overlap | None:
+    return overlap and {**overlap, "official_unseen": None}
+
+
+def _unseen(group: Group) -> str:
+    scores = [
+        run.result["overlap"]["official_unseen"] for run in group.runs if "overlap" in run.result
+    ]
+    known = [score for score in scores if score is not None]
+    return f"; on unseen sentences {figure(known)}" if len(known) == len(group.runs) else ""
+
+
 def _mark(group: Group) -> str:
     return " †" if group.on_test else ""
 
@@ -74,7 +89,7 @@ def _gain(group: Group, baseline: Group, part: Sequence[int]) -> str:
     return "{:+z.2f} ({:+z.2f} to {:+z.2f})".format(*gain) + _mark(group) if gain else NOTHING
 
 
-def quartiles(items: Sequence[Item], measure: str) -> dict[str, list[int]]:
+def quartiles(items: Sequence[Outcome], measure: str) -> dict[str, list[int]]:
     """Each part's heading and its examples' indices. Equal values stay together."""
     values = [getattr(item, measure) for item in items]
     ordered = sorted(values)

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from importlib.util import find_spec
-from pathlib import Path
+from io import BytesIO
 from statistics import fmean
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -11,7 +11,6 @@ from rel.reports import published
 from rel.reports.groups import Group, as_typed, without
 from rel.reports.table import Image
 from rel.reports.thesis import fits, thesis_groups
-from rel.weights.storage import replacing
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -31,18 +30,18 @@ class Curve(NamedTuple):
 Panels = Mapping[str, Mapping[str, Curve]]  # by the panel's name, then the line's
 
 
-def curve_figures(groups: Sequence[Group], data: str, out: Path) -> list[Image]:
+def curve_figures(groups: Sequence[Group], data: str) -> list[Image]:
     numbers, measure = FIGURES[data]
     ours = thesis_groups(groups, data)
     splits = " or ".join(sorted({str(group.runs[0].record.selected_on) for group in ours}))
     images = []
     for number, by in zip(numbers, ("encoder", "parser"), strict=True):
-        title, path = f"Thesis, Figure {number}: {measure}, by {by}", out / f"figure-{number}.png"
+        title = f"Thesis, Figure {number}: {measure}, by {by}"
         if ours and find_spec("matplotlib"):
-            with replacing(path) as scratch:
-                plot(panels(ours, by), f"{measure} on {splits} (%)").savefig(scratch, format="png")
+            png = BytesIO()
+            plot(panels(ours, by), f"{measure} on {splits} (%)").savefig(png, format="png")
             note = "The mean over seeds. The first epoch's lowest scores may lie below the axis."
-            images.append(Image(title, path.name, [note]))
+            images.append(Image(title, f"figure-{number}.png", [note], png.getvalue()))
         else:
             images.append(Image(title, None, [NO_MATPLOTLIB] if ours else []))
     return images

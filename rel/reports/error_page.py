@@ -1,19 +1,23 @@
 """`evaluate --html`: one page that needs no other file and runs no script."""
 
-from collections.abc import Iterable, Sequence
+import re
+from collections.abc import Iterable
 from html import escape
 from itertools import pairwise
+from typing import Any
 
 from rel.data.labels import Answer
 from rel.example import Example
-from rel.models.answers import NO_ANSWER
+from rel.models.answers import Answered
 from rel.parsers.picture import draw
 from rel.parsing.pictures import tree_row
 from rel.paths import find_path
-from rel.reports.summary import format_result
+from rel.reports.summary import headline_lines
 from rel.scoring import Scores
+from rel.scoring.counting import NO_ANSWER
 
 MAX_ERRORS = 30
+PAGE_FORM = re.compile(rb"<!doctype html>\n.*\n<h2>The most confident errors \(", re.DOTALL)
 STYLE = """
 body { font: 15px/1.5 system-ui, sans-serif; color: #1c1e21; max-width: 70rem; margin: 2rem auto;
   padding: 0 1rem; overflow-wrap: break-word }
@@ -29,14 +33,12 @@ article p { margin: .3rem 0 }
 """
 
 
-def render_report(
-    name: str, scores: Scores, examples: Sequence[Example], answers: Sequence[Answer]
-) -> str:
-    errors = [
-        pair for pair in zip(examples, answers, strict=True) if pair[0].label != pair[1].label
-    ]
+def render_error_page(name: str, scores: Any, answered: Answered) -> str:
+    judged = zip(answered.examples, answered.answers, answered.labels, strict=True)
+    errors = [(example, answer) for example, answer, label in judged if example.label != label]
     errors.sort(key=lambda pair: -(pair[1].probability or 0))
-    headline, *_, origin = format_result(scores).splitlines()
+    headline, *caveats = headline_lines(scores)
+    origin = f"Data: {scores['data']}. Parser: {scores['parser']}. {' '.join(caveats)}"
     return f"""<!doctype html>
 <html lang="en">
 <meta charset="utf-8">
@@ -45,7 +47,7 @@ def render_report(
 <title>{escape(name)}</title>
 <style>{STYLE}</style>
 <h1>{escape(name)}</h1>
-<p><strong>{escape(headline)}</strong><br>{escape(origin)} {len(examples):,} examples.</p>
+<p><strong>{escape(headline)}</strong><br>{escape(origin)} {len(answered.examples):,} examples.</p>
 <h2>Scores by class</h2>
 {_class_table(scores)}
 <h2>Confusion matrix</h2>
@@ -98,7 +100,9 @@ def _error(example: Example, answer: Answer) -> str:
         f"<strong>{escape(answer.label or NO_ANSWER)}</strong>{probability}</p>",
         f'<p dir="auto">{_highlighted(example)}</p>',
     ]
-    if example.tree:
+    if answer.note:
+        parts.append(f"<p>{escape(answer.note)}</p>")
+    if example.tree and not example.skipped:
         parts.append(f'<p class="path">{escape(find_path(example).labelled)}</p>')
         parts.append(f'<div class="wide">{draw([tree_row("", example)]).svg}</div>')
     return f"<article>{''.join(parts)}</article>\n"

@@ -7,20 +7,17 @@ from dataclasses import asdict, dataclass
 from itertools import pairwise
 from typing import Any
 
-from rel.config import CIRCUMSTANCES, Config
 from rel.data.sources import NAMED_SETS
-from rel.options import flag_of
-from rel.parsing.tree_source import ParserRecord
+from rel.parsing.settings import NEEDS_TREES
 from rel.reports.runs import Run
+from rel.run_folder import ParserRecord
+from rel.settings import INCIDENTAL, flag_of
+from rel.weights.architecture import ALIAS_OF, ALIASES
 from rel.weights.errors import UserError
-from rel.weights.hub import ALIASES
 
 Flags = Mapping[str, Any]
 
-PATH_FLAGS = ("path", "collapse_entities", "lang")  # without a parser they have no effect
-UNNAMED = (*CIRCUMSTANCES, "seed", "parser", "scheme")  # the parser's record states the last two
 NO_DECAY = ("layer_decay", 1)
-ALIAS_OF = {repository: alias for alias, repository in ALIASES.items()}
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,6 +30,11 @@ class Group:
     @property
     def has_path(self) -> bool:
         return self.parser.name != "none"
+
+    @property
+    def pathless_flags(self) -> Flags:
+        """Those that would still have an effect with no parser."""
+        return without(self.flags, self.runs[0].settings.tagged(NEEDS_TREES))
 
     @property
     def path_name(self) -> str:
@@ -48,7 +50,7 @@ class Group:
 
     @property
     def scores(self) -> list[float]:
-        return [run.result["official"] for run in self.runs]
+        return [run.official for run in self.runs]
 
 
 def group_runs(runs: Sequence[Run]) -> list[Group]:
@@ -61,11 +63,11 @@ def group_runs(runs: Sequence[Run]) -> list[Group]:
         identities[parser.description].add(parser.identity)
     groups = []
     for (flags, parser, _), seeds in members.items():
-        seeds.sort(key=lambda run: run.record.config.seed)
+        seeds.sort(key=lambda run: run.settings.seed)
         for first, second in pairwise(seeds):
             if first.folder.samefile(second.folder):
                 raise UserError(f"{second.folder}: this run is given twice")
-            if first.record.config.seed == second.record.config.seed:
+            if first.settings.seed == second.settings.seed:
                 raise UserError(
                     f"{first.folder} and {second.folder}: the same settings and the same seed, "
                     "which would count twice; give one of them"
@@ -80,9 +82,8 @@ def group_runs(runs: Sequence[Run]) -> list[Group]:
 
 def baseline_of(group: Group, groups: Sequence[Group]) -> Group | None:
     """The same settings with `--parser none`."""
-    wanted = without(group.flags, PATH_FLAGS)
     for other in groups:
-        if group.has_path and not other.has_path and other.flags == wanted:
+        if group.has_path and not other.has_path and other.flags == group.pathless_flags:
             _check_schedules(group.runs[0], other.runs[0])
             return other
     return None
@@ -116,23 +117,28 @@ def as_typed(flags: Flags) -> str:
     return " ".join(
         flag_of(name if value else f"no_{name}")
         if isinstance(value, bool)
-        else f"{flag_of(name)} {value}"
+        else f"{flag_of(name)} {' '.join(value) if isinstance(value, tuple) else value}"
         for name, value in flags.items()
     )
 
 
 def _flags(run: Run) -> dict[str, Any]:
-    config, parser = run.record.config, run.record.parser.name
-    # Some defaults follow the model and the kind of parser; a parser's folder may be gone.
-    usual = Config(data="", model=config.model, parser="lal" if parser == "folder" else parser)
-    defaults = asdict(usual) | {"model": Config.model}
-    changed = {name: value for name, value in asdict(config).items() if value != defaults[name]}
-    named = config.data.lower() in NAMED_SETS
+    settings, parser = run.settings, run.record.parser.name
+    # Some defaults follow the kind of parser, and a parser's folder may be gone.
+    usual = type(settings)(data="", parser="lal" if parser == "folder" else parser).completed()
+    changed = {n: value for n, value in asdict(settings).items() if value != getattr(usual, n)}
+    idle = (
+        settings.tagged(INCIDENTAL, NEEDS_TREES)
+        if parser == "none"
+        else settings.tagged(INCIDENTAL)
+    )
+    named = settings.data.lower() in NAMED_SETS
     always = {
-        "data": run.result["data"] if named else _tidied(config.data, NAMED_SETS),
-        "plm": ALIAS_OF.get(config.plm, _tidied(config.plm, ALIASES)),
+        "data": run.result["data"] if named else _tidied(settings.data, NAMED_SETS),
+        "plm": ALIAS_OF.get(settings.plm, _tidied(settings.plm, ALIASES)),
     }
-    return always | without(changed, (*always, *UNNAMED, *(PATH_FLAGS if parser == "none" else ())))
+    # The parser's record states the parser and its scheme.
+    return always | without(changed, (*always, *idle, "seed", "parser", "scheme"))
 
 
 def _tidied(path: str, names: Collection[str]) -> str:

@@ -6,7 +6,19 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from rel.run_record import ANSWERS, FOLDS, RESULT, TRIALS, Record, best_trial, read_record
+from rel.models.registry import stored_settings
+from rel.models.settings import RunSettings
+from rel.run_folder import (
+    ANSWERS,
+    FOLDS,
+    RESULT,
+    TRIALS,
+    Record,
+    Result,
+    best_trial,
+    read_record,
+    trial_folder,
+)
 from rel.scoring import Scores
 from rel.weights.errors import UserError
 from rel.weights.storage import read_json
@@ -23,8 +35,8 @@ RESULT_KEYS = (
 )
 
 
-class Item(NamedTuple):
-    """One example and a run's answer, as `answer_records` wrote them."""
+class Outcome(NamedTuple):
+    """One example and a run's answer, as `Answered.records` wrote them."""
 
     id: str
     gold: str
@@ -39,17 +51,26 @@ class Item(NamedTuple):
 class Run:
     folder: Path
     record: Record
-    result: dict[str, Any]
-    answers: list[Item]  # of the test set
+    result: Result
+    answers: list[Outcome]  # of the test set
     folds: list[Scores]
     trials: int  # of the search that chose its settings, or 0
 
-    def held_out_answers(self) -> list[Item]:
+    @property
+    def settings(self) -> RunSettings:
+        return stored_settings(self.record.config)
+
+    @property
+    def official(self) -> float:
+        assert self.result["official"] is not None  # `read_runs` admits no run without a test split
+        return self.result["official"]
+
+    def held_out_answers(self) -> list[Outcome]:
         """Each training example's answer, from the fold that held it out."""
         answers = []
         for number in range(1, len(self.folds) + 1):
             with _reading(self.folder / FOLDS / f"{number}.json") as fold:
-                answers += [Item(**row) for row in fold["answers"]]
+                answers += [Outcome(**row) for row in fold["answers"]]
         return answers
 
 
@@ -69,7 +90,7 @@ def read_runs(folders: Sequence[Path]) -> list[Run]:
 def _shared_facts(run: Run) -> dict[str, object]:
     return {
         "test sets": (run.record.test_hash, [(item.id, item.gold) for item in run.answers]),
-        "labels": (sorted(run.record.labels.names), run.result["negative"]),
+        "labels": (sorted(run.record.labels["names"]), run.result["negative"]),
         "metrics": run.result["metric"],
     }
 
@@ -77,7 +98,7 @@ def _shared_facts(run: Run) -> dict[str, object]:
 def best_of(search: Path) -> Path:
     with _reading(search / TRIALS) as stored:
         best = best_trial(stored["trials"])
-    folder = best and search / f"trial-{stored['trials'].index(best) + 1}"
+    folder = best and trial_folder(search, stored["trials"], best)
     if not folder or not (folder / RESULT).exists():
         raise UserError(
             f"{search}: this search has not finished; repeat its command to resume it, "
@@ -93,12 +114,14 @@ def _read_run(folder: Path) -> Run:
     if not (folder / RESULT).exists():
         raise UserError(f"{folder}: this run has not finished; repeat its command to resume it")
     with _reading(folder / RESULT) as result:
+        if result.get("official", 0) is None:
+            raise UserError(f"{folder}: this run had no test split, so it has no score to report")
         if missing := [key for key in RESULT_KEYS if key not in result]:
             raise UserError(f"{folder / RESULT}: damaged: it has no `{missing[0]}`")
         size = result["examples"]["test"]
-        folds = result["cross_validation"]["folds"] if record.config.folds else []
+        folds = result["cross_validation"]["folds"] if record.config["folds"] else []
     with _reading(folder / ANSWERS) as rows:
-        answers = [Item(**row) for row in rows]
+        answers = [Outcome(**row) for row in rows]
     if len(answers) != size:
         raise UserError(f"{folder / ANSWERS}: damaged: {len(answers)} answers to {size} examples")
     trials, place = 0, folder.resolve()

@@ -28,7 +28,7 @@ _LATEX = str.maketrans(
         "±": r"$\pm$",
     }
 )
-_PREAMBLE = r"""\documentclass{article}
+PREAMBLE = r"""\documentclass{article}
 \usepackage[T1]{fontenc}
 \usepackage[landscape,margin=15mm]{geometry}
 \usepackage{booktabs,graphicx,longtable}
@@ -50,6 +50,7 @@ class Image:
     title: str
     file: str | None  # beside the report; None if there was nothing to draw
     notes: Sequence[str] = ()
+    content: bytes = b""  # of the file
 
 
 Section = Table | Image
@@ -76,7 +77,7 @@ def to_markdown(sections: Sequence[Section]) -> str:
 
 def to_latex(sections: Sequence[Section]) -> str:
     """A whole document, from which each table can also be copied."""
-    blocks = [_PREAMBLE]
+    blocks = [PREAMBLE]
     for section in sections:
         body = _latex_table(section) if isinstance(section, Table) else _latex_image(section)
         blocks += [rf"\subsection*{{{_latex(section.title)}}}", body, *map(_latex, section.notes)]

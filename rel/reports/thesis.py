@@ -69,7 +69,7 @@ def _rows(
     data: str,
     printed: Mapping[tuple[str, str], Sequence[Any]],
     columns: Columns,
-    scores_of: Callable[[Scores], Scores] = dict,
+    scores_of: Callable[[Any], Scores] = dict,
 ) -> list[list[str]]:
     """A row repeats if several groups fit it, as the shipped and the authors' weights do."""
     rows = []

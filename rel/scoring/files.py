@@ -7,15 +7,19 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from rel.parsers.textfile import display_name, numbered_lines
-from rel.scoring.answers import Answer
 from rel.scoring.counting import Scores
-from rel.scoring.metrics import check_metric, score_answers
+from rel.scoring.matching import Judgement
+from rel.scoring.metrics import TASK_METRICS, check_metric, score_judgements, settled_negative
 from rel.scoring.negative import find_negative
 from rel.scoring.semeval2018 import direction_in_id
 from rel.weights.errors import UserError
 
 Lines = Iterator[tuple[str, str]]  # the place and the text of each line that holds any
 
+# What `format_answers` writes: id and label, a SemEval-2018 pair, or a TACRED label on every line.
+ANSWERS_FORM = re.compile(
+    rb"(?!.*<[eE]1>)(?:(?:[^\t\r\n]+\t[^\t\r\n]+\n)++|(?:[\w-]+\(\S+\)\n)++|(?:[\w:/]+\n)++)\Z"
+)
 _EMPTY_ROW = re.compile(r'[\s,;"]*')
 _HEADER = re.compile(r"(id\W+)?(labels?|relations?|gold|predicted|predictions?)", re.IGNORECASE)
 _ID_WITHOUT_TAB = re.compile(r"(?=[^\s,;|]*\d)([^\s,;|(]++)[\s,;|]++(.+)")
@@ -23,22 +27,29 @@ _PAIR = re.compile(r"([^()]*)\(([^(),]+),([^(),]+)(,REVERSE)?\)", re.IGNORECASE)
 
 
 def score_files(
-    gold: Path, predicted: Path, metric: str = "micro", negative: str | None = None
+    gold: Path,
+    predicted: Path,
+    metric: str = "micro",
+    negative: str | None = None,
+    no_negative: bool = False,
 ) -> Scores:
     """Score two files in the metric's answer format."""
     check_metric(metric)
     expected, given = _read(gold, metric), _read(predicted, metric)
-    if metric in ("micro", "macro"):
+    if metric not in TASK_METRICS:
         _check_spelling(expected, given)
-        negative = find_negative((answer.label for answer in expected + given), negative)
-    return score_answers(expected, given, metric, negative)
+        if negative is not None:
+            find_negative((answer.label for answer in expected + given), negative)  # it must occur
+    negative = settled_negative(expected, given, metric, negative, no_negative)
+    return score_judgements(expected, given, metric, negative)
 
 
 def format_answers(ids: Iterable[str], labels: Iterable[str], metric: str) -> str:
     """The text of an answer file, which `score_files` and the task's own scorer read."""
     check_metric(metric)
     answers = [
-        Answer(_one_field(id), _one_field(label), "") for id, label in zip(ids, labels, strict=True)
+        Judgement(_one_field(id), _one_field(label), "")
+        for id, label in zip(ids, labels, strict=True)
     ]
     if metric == "semeval2018":
         return "".join(f"{label}({id})\n" for id, label, _ in map(direction_in_id, answers))
@@ -51,7 +62,7 @@ def _one_field(text: str) -> str:
     return re.sub(r"[\t\r\n]", " ", text)
 
 
-def _read(path: Path, metric: str) -> list[Answer]:
+def _read(path: Path, metric: str) -> list[Judgement]:
     name = display_name(path)
     lines = (
         (f"{name}:{number}", line.rstrip())
@@ -75,7 +86,7 @@ def _read(path: Path, metric: str) -> list[Answer]:
     return answers
 
 
-def _read_labels(lines: Lines) -> Iterator[Answer]:
+def _read_labels(lines: Lines) -> Iterator[Judgement]:
     """`id<TAB>label`, or the label alone."""
     for where, line in lines:
         if line.lstrip().startswith(('{"', "[{")) or line.strip() in ("{", "["):
@@ -84,10 +95,10 @@ def _read_labels(lines: Lines) -> Iterator[Answer]:
         if len(fields) > 2:
             raise UserError(f"{where}: expected id<TAB>label, found {len(fields)} columns")
         if fields:
-            yield Answer(fields[0] if len(fields) == 2 else "", fields[-1], where)
+            yield Judgement(fields[0] if len(fields) == 2 else "", fields[-1], where)
 
 
-def _read_semeval2010(lines: Lines) -> Iterator[Answer]:
+def _read_semeval2010(lines: Lines) -> Iterator[Judgement]:
     """`id<TAB>label`, or the data's own items: `id<TAB>"sentence"`, the label, a comment."""
     for where, line in lines:
         if line.startswith("Comment:"):
@@ -100,15 +111,15 @@ def _read_semeval2010(lines: Lines) -> Iterator[Answer]:
                     f"{where}: the sentence has no label under it; "
                     "the test set's labels are in TEST_FILE_FULL.TXT"
                 )
-            yield Answer(id, label.strip(), label_where)
+            yield Judgement(id, label.strip(), label_where)
         elif "\t" not in line and (match := _ID_WITHOUT_TAB.fullmatch(line.strip())):
             # These labels begin with no digit, so any separator is unambiguous.
-            yield Answer(_unquoted(match[1]), _unquoted(match[2]), where)
+            yield Judgement(_unquoted(match[1]), _unquoted(match[2]), where)
         else:
             yield from _read_labels(iter([(where, line)]))
 
 
-def _read_semeval2018(lines: Lines) -> Iterator[Answer]:
+def _read_semeval2018(lines: Lines) -> Iterator[Judgement]:
     for where, line in lines:
         match = _PAIR.fullmatch("".join(_unquoted(line).split()))
         if not match:
@@ -118,7 +129,7 @@ def _read_semeval2018(lines: Lines) -> Iterator[Answer]:
             raise UserError(
                 f"{where}: the pair has no label; the test sets' labels are in keys.test.*.txt"
             )
-        yield Answer(f"{first},{second}{',REVERSE' if reverse else ''}".upper(), label, where)
+        yield Judgement(f"{first},{second}{',REVERSE' if reverse else ''}".upper(), label, where)
 
 
 def _unquoted(field: str) -> str:
@@ -127,7 +138,7 @@ def _unquoted(field: str) -> str:
     return field[1:-1].replace('""', '"').strip() if quoted else field
 
 
-def _is_header(answers: list[Answer]) -> bool:
+def _is_header(answers: list[Judgement]) -> bool:
     """Column names, unless the word is also in use as a label or stands beside a real id."""
     first = answers[0]
     return (
@@ -137,7 +148,7 @@ def _is_header(answers: list[Answer]) -> bool:
     )
 
 
-def _check_separator(answers: list[Answer]) -> None:
+def _check_separator(answers: list[Judgement]) -> None:
     """Read as bare labels, lines such as `7,causes` would each be a class of their own."""
     matches = [_ID_WITHOUT_TAB.fullmatch(answer.label) for answer in answers]
     ids = {match[1] for match in matches if match}
@@ -148,7 +159,7 @@ def _check_separator(answers: list[Answer]) -> None:
         )
 
 
-def _check_spelling(gold: list[Answer], predicted: list[Answer]) -> None:
+def _check_spelling(gold: list[Judgement], predicted: list[Judgement]) -> None:
     """A predicted label that gold lacks is a false positive, unless it looks like a slip."""
     labels = {answer.label for answer in gold}
     spellings = {_loosely(label): label for label in labels}

@@ -1,33 +1,45 @@
-"""The metrics by name, and scoring of labels held in memory."""
+"""The metrics by name."""
 
 import logging
-from collections.abc import Iterable, Mapping
+from collections import Counter
+from typing import Any
 
 from rel.scoring import semeval2010, semeval2018, tacred
-from rel.scoring.answers import Answer, confusion_of, with_ids
-from rel.scoring.counting import Counts, Scores
-from rel.scoring.negative import find_negative
+from rel.scoring.counting import Confusion, Counts, Scores
+from rel.scoring.directed import by_relation
+from rel.scoring.given import given_judgements
+from rel.scoring.matching import Judgement, confusion_of, with_ids
+from rel.scoring.negative import find_negative, refuse_unnamed_negative
 from rel.weights.errors import UserError
 
-Labels = Mapping[str, str] | Iterable[str] | Iterable[tuple[str, str]]
-
 _TASKS = {  # the scorer and its fixed negative class
-    "semeval2010": (semeval2010.score, semeval2010.NEGATIVE),
-    "semeval2018": (semeval2018.score, None),
-    "tacred": (tacred.score, tacred.NEGATIVE),
+    "semeval2010": (semeval2010.score_semeval2010, semeval2010.NEGATIVE),
+    "semeval2018": (semeval2018.score_semeval2018, None),
+    "tacred": (tacred.score_tacred, tacred.NEGATIVE),
 }
-METRICS = (*_TASKS, "micro", "macro")
+TASK_METRICS = tuple(_TASKS)
+METRICS = (*TASK_METRICS, "micro", "macro", "directed-macro")
 
 
 def score(
-    gold: Labels, predicted: Labels, metric: str = "micro", negative: str | None = None
+    gold: Any,
+    predicted: Any,
+    metric: str = "micro",
+    negative: str | int | None = None,
+    no_negative: bool = False,
 ) -> Scores:
-    """Score labels matched by position, or by id (a mapping, or pairs of id and label).
+    """Score labels matched by position, or by id: in a mapping, pairs, rows or a pandas index.
 
     Figures are unrounded percentages, and `official` is the metric's headline.
     """
     check_metric(metric)
-    return score_answers(_answers(gold, "gold"), _answers(predicted, "predicted"), metric, negative)
+    expected, given = given_judgements(gold, predicted)
+    named = None if negative is None else str(negative)
+    if named and metric not in _TASKS and all(one.label != named for one in expected + given):
+        # No error: a small test set can lack a model's negative class.
+        logging.getLogger("rel").warning("The negative label %r occurs on neither side.", named)
+    named = settled_negative(expected, given, metric, named, no_negative)
+    return score_judgements(expected, given, metric, named)
 
 
 def check_metric(metric: str) -> None:
@@ -35,44 +47,52 @@ def check_metric(metric: str) -> None:
         raise UserError(f"unknown metric {metric!r}; choose from {', '.join(METRICS)}")
 
 
-def score_answers(
-    gold: list[Answer], predicted: list[Answer], metric: str, negative: str | None
+def settled_negative(
+    gold: list[Judgement], predicted: list[Judgement], metric: str, named: str | None, denied: bool
+) -> str | None:
+    """What `--negative` and `--no-negative` come to."""
+    if named is not None and denied:
+        raise UserError("--negative and --no-negative contradict each other")
+    if metric in _TASKS and named is None and not denied:
+        return _TASKS[metric][1]
+    if named is not None or denied:
+        return named
+    found = find_negative(one.label for one in gold + predicted)
+    if found is None:
+        refuse_unnamed_negative(Counter(one.label for one in gold), any_name=False)
+    return found
+
+
+def score_judgements(
+    gold: list[Judgement], predicted: list[Judgement], metric: str, negative: str | None
 ) -> Scores:
     gold, predicted = with_ids(gold, predicted)
-    if metric not in _TASKS:
-        return {"metric": metric} | _score_any_labels(gold, predicted, metric, negative)
-    scorer, fixed = _TASKS[metric]
-    if negative not in (None, fixed):
-        rule = f"leaves out {fixed}" if fixed else "has no negative class"
-        raise UserError(f"the {metric} metric {rule}; --negative is for micro and macro")
-    return {"metric": metric, "negative": fixed} | scorer(gold, predicted)
+    if metric in _TASKS:
+        scorer, fixed = _TASKS[metric]
+        if negative != fixed:
+            rule = f"leaves out {fixed}" if fixed else "has no negative class"
+            raise UserError(
+                f"the {metric} metric {rule}; --negative is for micro, macro and directed-macro"
+            )
+        confusion, figures = scorer(gold, predicted)
+    else:
+        confusion = confusion_of(gold, predicted)
+        counts = Counts(by_relation(confusion) if metric == "directed-macro" else confusion)
+        classes = counts.gold if metric == "directed-macro" else counts.gold | counts.predicted
+        figures = counts.scores(classes, negative)
+    headline = official_figure(confusion, metric, negative)
+    return {"metric": metric, "negative": negative, "official": headline, **figures}
 
 
-def _score_any_labels(
-    gold: list[Answer], predicted: list[Answer], average: str, negative: str | None
-) -> Scores:
-    counts = Counts(confusion_of(gold, predicted))
-    classes = counts.gold | counts.predicted
-    if negative is None:
-        negative = find_negative(classes)
-    elif negative not in classes:  # no error: a small test set can lack a model's negative class
-        logging.getLogger("rel").warning("The negative label %r occurs on neither side.", negative)
-    scores = counts.scores(classes, negative)
-    return {"negative": negative, "official": scores[average]["f1"], **scores}
-
-
-def _answers(labels: Labels, side: str) -> list[Answer]:
-    if isinstance(labels, str) or not isinstance(labels, Iterable):
-        raise UserError(f"{side}: expected a list of labels or a mapping from id to label")
-    answers: list[Answer] = []
-    for index, item in enumerate(labels.items() if isinstance(labels, Mapping) else labels):
-        where = f"{side}[{index}]"
-        id, label = item if isinstance(item, tuple | list) and len(item) == 2 else ("", item)
-        if not isinstance(label, str):
-            raise UserError(f"{where}: a label must be a string, not {type(label).__name__}")
-        answers.append(Answer(str(id), label, where))
-        if bool(answers[-1].id) != bool(answers[0].id):
-            raise UserError(f"{where}: some labels have an id and some have none")
-    if not answers:
-        raise UserError(f"{side}: there are no labels to score")
-    return answers
+def official_figure(confusion: Confusion, metric: str, negative: str | None) -> Any:
+    """A metric's headline. With an array in each cell, it scores many resamples at once."""
+    if metric in ("semeval2010", "directed-macro"):
+        counts = Counts(by_relation(confusion))
+        return counts.averaged(counts.gold, negative)["f1"]
+    counts = Counts(confusion)
+    if metric == "semeval2018":
+        return semeval2018.macro_figures(counts)["f1"]
+    classes = {label: counts.gold[label] + counts.predicted[label] for label in counts.labels}
+    if metric == "macro":
+        return counts.averaged(classes, negative)["f1"]
+    return counts.pooled(classes.keys() - {negative})["f1"]

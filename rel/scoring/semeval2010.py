@@ -1,9 +1,8 @@
 """The rules of SemEval-2010 Task 8's official scorer, version 1.2."""
 
-from collections import Counter
-
-from rel.scoring.answers import Answer, confusion_of, official_label
-from rel.scoring.counting import SKIPPED, WRONG_DIRECTION, Confusion, Counts, Scores, percent
+from rel.scoring.counting import SKIPPED, UNREADABLE, Confusion, Counts, Scores, percent
+from rel.scoring.directed import by_relation
+from rel.scoring.matching import Judgement, confusion_of, official_label
 from rel.weights.errors import UserError
 
 NEGATIVE = "Other"
@@ -23,42 +22,32 @@ _SPELLINGS = {label.lower(): label for label in LABELS}
 _UNDIRECTED = {name.lower() for name in RELATIONS}
 
 
-def score(gold: list[Answer], predicted: list[Answer]) -> Scores:
+def score_semeval2010(
+    gold: list[Judgement], predicted: list[Judgement]
+) -> tuple[Confusion, Scores]:
     directed = confusion_of(map(_checked, gold), map(_checked, predicted), allow_skipped=True)
     if all(label == NEGATIVE for label, _ in directed):
         raise UserError(
             f"{gold[0].where}: every gold label is {NEGATIVE}, so the official score, "
             "a mean over the other relations, is undefined"
         )
-    undirected: Confusion = Counter()
-    official: Confusion = Counter()
-    for (expected, given), count in directed.items():
-        relation, guess = _relation(expected), _relation(given)
-        undirected[relation, guess] += count
-        flipped = relation == guess and expected != given
-        official[relation, WRONG_DIRECTION if flipped else guess] += count
-    headline = _mode(official)
-    return {
-        "official": headline["macro"]["f1"],
+    headline = _mode(by_relation(directed))
+    return directed, {
         **headline,
-        "micro_f1_19": Counts(directed).pooled(LABELS)["f1"],
+        "micro_f1_19": Counts(directed).pooled([*LABELS, UNREADABLE])["f1"],
         "directed_19": _mode(directed),
-        "undirected_10": _mode(undirected),
+        "undirected_10": _mode(by_relation(directed, strict=False)),
         "official_10": headline,
     }
 
 
-def _checked(answer: Answer) -> Answer:
+def _checked(answer: Judgement) -> Judgement:
     if answer.label.lower() in _UNDIRECTED:
         raise UserError(
             f"{answer.where}: {answer.label} has no direction, (e1,e2) or (e2,e1). "
             "TEST_FILE_KEY.TXT has no directions: take the gold labels from TEST_FILE_FULL.TXT"
         )
     return answer._replace(label=official_label(answer, _SPELLINGS, "SemEval-2010"))
-
-
-def _relation(label: str) -> str:
-    return label.removesuffix("(e1,e2)").removesuffix("(e2,e1)")
 
 
 def _mode(confusion: Confusion) -> Scores:

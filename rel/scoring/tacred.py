@@ -1,19 +1,19 @@
 """The rules of TACRED's official scorer, which TACREV and Re-TACRED share."""
 
-from rel.scoring.answers import Answer, confusion_of
-from rel.scoring.counting import Counts, Scores
+from rel.scoring.counting import Confusion, Counts, Scores
+from rel.scoring.matching import Judgement, confusion_of
 
 NEGATIVE = "no_relation"
 
 
-def score(gold: list[Answer], predicted: list[Answer]) -> Scores:
+def score_tacred(gold: list[Judgement], predicted: list[Judgement]) -> tuple[Confusion, Scores]:
     counts = Counts(confusion_of(map(_checked, gold), map(_checked, predicted)))
-    scores = counts.scores(counts.gold.keys() - {NEGATIVE}, empty_precision=100.0)
+    relations = {label: count for label, count in counts.gold.items() if label != NEGATIVE}
+    scores = counts.scores(relations, empty_precision=100.0)
     # A relation that gold lacks has no row of its own, but predicting it costs precision.
-    relations = (counts.gold | counts.predicted).keys() - {NEGATIVE}
-    scores["micro"] = counts.pooled(relations, empty_precision=100.0)
-    return {"official": scores["micro"]["f1"], **scores}
+    scores["micro"] = counts.pooled({*counts.labels} - {NEGATIVE}, empty_precision=100.0)
+    return counts.confusion, scores
 
 
-def _checked(answer: Answer) -> Answer:
+def _checked(answer: Judgement) -> Judgement:
     return answer._replace(label=answer.label.lower())  # as all of TACRED's labels are

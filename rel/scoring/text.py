@@ -6,12 +6,13 @@ from rel.scoring.counting import NOT_IN_GOLD, SKIPPED, WRONG_DIRECTION, Scores
 
 MAX_MATRIX_CLASSES = 20
 
-_HEADLINES = {
+HEADLINES = {
     "semeval2010": "SemEval-2010 official macro-F1",
     "semeval2018": "SemEval-2018 official macro-F1",
     "tacred": "TACRED official micro-F1",
     "micro": "Micro-F1",
     "macro": "Macro-F1",
+    "directed-macro": "Macro-F1 over relations, with direction",
 }
 _SEMEVAL2010_MODES = {
     "official_10": "10 classes, a wrong direction is an error (official)",
@@ -23,8 +24,8 @@ _SHORT_COLUMNS = {WRONG_DIRECTION: "dir", SKIPPED: "skip"}
 
 def format_scores(scores: Scores) -> str:
     """The headline, then each mode's figures by class and, if it fits, its confusion matrix."""
-    without = f" (without {scores['negative']})" if scores["negative"] else ""
-    blocks = [f"{_HEADLINES[scores['metric']]}{without}: {scores['official']:.2f}"]
+    without = f" (without {scores['negative']})" if scores["negative"] else " (no negative class)"
+    blocks = [f"{HEADLINES[scores['metric']]}{without}: {scores['official']:.2f}"]
     if scores["metric"] == "semeval2010":
         blocks[0] += f"\nMicro-F1 over all 19 classes: {scores['micro_f1_19']:.2f}"
         for mode, title in _SEMEVAL2010_MODES.items():
@@ -48,7 +49,7 @@ def _mode(scores: Scores) -> list[str]:
                 f"\nWith the skipped items as wrong: {scores['accuracy_skipped_wrong']:.2f}; "
                 f"as Other: {scores['accuracy_skipped_other']:.2f}"
             )
-    return [_table(rows), accuracy, _matrix(scores["confusion"], list(scores["per_class"]))]
+    return [aligned_table(rows), accuracy, _matrix(scores["confusion"], list(scores["per_class"]))]
 
 
 def _figures(name: str, figures: Scores) -> list[str]:
@@ -70,10 +71,11 @@ def _matrix(confusion: dict[str, dict[str, int]], scored: list[str]) -> str:
         cells = (str(confusion.get(gold, {}).get(label, ".")) for label in columns)
         rows.append([f"{numbers.get(gold, ''):>2} {gold}", *cells])
     legend = "".join(f"; {short} {label}" for label, short in extra.items())
-    return f"Confusion matrix: gold in rows, predicted in columns{legend}\n{_table(rows, gap=1)}"
+    title = f"Confusion matrix: gold in rows, predicted in columns{legend}"
+    return f"{title}\n{aligned_table(rows, gap=1)}"
 
 
-def _table(rows: Sequence[Sequence[str]], gap: int = 2) -> str:
+def aligned_table(rows: Sequence[Sequence[str]], gap: int = 2) -> str:
     """The first column flush left and the others flush right."""
     first, *widths = (max(map(len, column)) for column in zip(*rows, strict=True))
     lines = (

@@ -15,21 +15,18 @@ from torch.nn.parallel import DistributedDataParallel
 from tqdm import tqdm
 
 from rel.allocator import reused_memory
-from rel.runtime import Runtime
+from rel.run_folder import CHECKPOINT
+from rel.runtime import NotFinite, Runtime
 from rel.schedule import Schedule
 from rel.training.graphs import GraphedBackward
 from rel.training.history import History
 from rel.training.optimiser import Optimiser, lean_gradients
-from rel.training.resume import CHECKPOINT, load_progress, save_progress
+from rel.training.resume import load_progress, save_progress
 from rel.weights.errors import UserError
 
 log = logging.getLogger("rel")
 REPORT_EVERY = 10  # steps; reading the loss makes a GPU's queue run dry
 SAVING_SHARE = 0.1  # a checkpoint is not written if saving would take more of the time than this
-
-
-class NotFinite(UserError):
-    """Training has diverged."""
 
 
 def fit(
@@ -82,7 +79,8 @@ def fit(
             if position == 0 or not batches:
                 batches = schedule.batches(epoch, len(items), sizes, groups)
             # Seeding each step makes a resumed run repeat the draws of an unbroken one.
-            _seed(f"{schedule.seed}/{history.step}/{runtime.rank}", runtime.device)
+            name = f"{schedule.seed}/{history.step}/{runtime.rank}"
+            runtime.seed(random.Random(name).getrandbits(63))
             loss += backward([items[index] for index in batches[position]])
             loss.masked_fill_(optimiser.step(schedule.rate(history.step, total)), torch.nan)
             history.step += 1
@@ -148,16 +146,17 @@ class _Backward:
     def __call__(self, batch: list[Any]) -> Tensor:
         runtime = self.runtime
         shard = _split(batch, runtime.processes)[runtime.rank]
-        # A process with an empty shard must still join the exchange of gradients.
-        parts = list(filter(None, _split(shard, self.optimiser.schedule.accumulation))) or [
-            batch[:1]
-        ]
+        if shard:
+            parts = [part for part in _split(shard, self.optimiser.schedule.accumulation) if part]
+            weight = 1.0
+        else:  # it must still join the exchange of gradients, so it runs an item for nothing
+            parts, weight = [batch[:1]], 0.0
         total = torch.zeros((), device=runtime.device)
         for part in parts:
             waits = runtime.processes > 1 and part is not parts[-1]
             with self.loss.no_sync() if waits else nullcontext():
                 with runtime.autocast():
-                    loss = self.loss(part).float() * bool(shard)
+                    loss = weight * self.loss(part).float()
                 # DistributedDataParallel averages over processes, and we want their sum.
                 (loss * self.optimiser.loss_scale * (runtime.processes / len(batch))).backward()
             total += loss.detach()
@@ -179,13 +178,6 @@ def _resume(path: Path | None, optimiser: Optimiser, runtime: Runtime) -> Histor
     history = load_progress(path, optimiser)
     log.info("Resuming after step %d", history.step)
     return history
-
-
-def _seed(name: str, device: torch.device) -> None:
-    seed = random.Random(name).getrandbits(63)
-    torch.default_generator.manual_seed(seed)
-    if device.type == "cuda":
-        torch.cuda.manual_seed(seed)
 
 
 def _finite(loss: float, step: int) -> float:

@@ -61,13 +61,12 @@ def main():
     if unknown := set(flags.suites) - {*SUITES, *EXTRA_SUITES}:
         parser.error(f"no such suite: {', '.join(unknown)}")
 
-    from rel.environment import describe_environment
     from rel.runtime import Runtime
 
     runtime = Runtime.choose()
     if "gpu" in flags.suites and runtime.device.type != "cuda":
         parser.error("the suite gpu needs a CUDA device")
-    print(describe_environment(runtime))
+    print(runtime.environment())
     for suite in flags.suites or SUITES:
         with tempfile.TemporaryDirectory() as folder:
             run(suite, Path(folder), flags.rounds)

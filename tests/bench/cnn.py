@@ -6,12 +6,11 @@ from dataclasses import replace
 import torch
 from torch.nn import functional as F
 
-from rel.config import Config
-from rel.recipes import plan
+from rel.models.registry import run_settings
 from rel.runtime import Runtime
-from rel.training import fit
-from rel.training.classifier.learner import Trainer
-from rel.training.classifier.run import prepare
+from rel.training.classifier.learner import Learner
+from rel.training.classifier.prepared import PreparedRun
+from rel.training.loop import fit
 from tests.bench.harness import print_table, race
 from tests.padded_cnn import PaddedCnn
 
@@ -24,18 +23,18 @@ def compare(rounds):
 
 
 def _start(precision):
-    config = Config(
+    config = run_settings(
         data="semeval2018", model="cnn", parser="arc-standard", scheme="sb", device="cpu"
     )
-    dataset, _ = prepare(config)
-    return Trainer(config, dataset, Runtime(torch.device("cpu"), precision)), plan(config, dataset)[
-        0
-    ]
+    dataset = PreparedRun.prepare(config).dataset
+    return Learner(config, dataset, Runtime(torch.device("cpu"), precision)), config.schedule(
+        dataset
+    )
 
 
 def our_training(turn, rounds):
-    trainer, schedule = _start(Runtime.choose("cpu").precision)
-    network, items = trainer.network, trainer.items
+    learner, schedule = _start(Runtime.choose("cpu").precision)
+    network, items = learner.network, learner.items
 
     def end_of_epoch():
         turn(len(items))
@@ -47,7 +46,7 @@ def our_training(turn, rounds):
         network,
         items,
         schedule,
-        trainer.runtime,
+        learner.runtime,
         end_of_epoch,
         after_step=network.after_step,
         quiet=True,
@@ -55,9 +54,9 @@ def our_training(turn, rounds):
 
 
 def padded_training(turn, precision):
-    trainer, schedule = _start(precision)
-    items, weights = trainer.items, trainer.network.class_weights
-    model = PaddedCnn(trainer.network, [x for x, _ in items]).train()
+    learner, schedule = _start(precision)
+    items, weights = learner.items, learner.network.class_weights
+    model = PaddedCnn(learner.network, [x for x, _ in items]).train()
     optimiser = torch.optim.Adam(
         [p for p in model.parameters() if p.requires_grad], 1e-3, fused=True
     )

@@ -4,11 +4,12 @@ import json
 
 import torch
 
-from rel.config import Config
 from rel.data.datasets import load_dataset
 from rel.data.sources import data_root
+from rel.models.registry import run_settings
+from rel.parsing.settings import TreeSettings
 from rel.parsing.tree_source import TreeSource
-from rel.training.classifier.run import prepare
+from rel.training.classifier.prepared import PreparedRun
 
 SHAPES = {"base": (768, 12, 12), "large": (1024, 24, 16)}  # width, layers, heads
 AVX2 = {  # caps oneDNN, torch's own kernels and MKL
@@ -24,8 +25,8 @@ def semeval(plm, **settings):
     parser = (
         {"parser": str(ready)} if ready.is_dir() else {"parser": "arc-standard", "scheme": "sb"}
     )
-    config = Config(data="semeval2010", plm=str(plm), **parser, **settings)
-    return config, prepare(config)[0]
+    config = run_settings(data="semeval2010", plm=str(plm), **parser, **settings)
+    return config, PreparedRun.prepare(config).dataset
 
 
 def random_encoder(alias, folder):
@@ -62,7 +63,7 @@ def random_encoder(alias, folder):
 def padded_model(plm, labels, device):
     import transformers
 
-    from rel.weights.hub import ALIASES
+    from rel.weights.architecture import ALIASES
     from tests.padded_rbert import PaddedRBert
 
     transformers.logging.set_verbosity_error()
@@ -88,7 +89,7 @@ def long_examples():
     """One pair, with its tree, from each of CrossRE's 400 longest test sentences."""
     examples = {example.text: example for example in load_dataset("crossre").test}
     longest = sorted(examples.values(), key=lambda example: -len(example.text))[:400]
-    return TreeSource("arc-standard", "sb").attach(longest)
+    return TreeSource(TreeSettings(parser="arc-standard", scheme="sb")).attach(longest)
 
 
 def has_int8():

@@ -125,7 +125,7 @@ def build_stanza(folder, trees):
         "lemma": (lemmatizer, ["--dict_only"]),
         "depparse": (parser, [*network, "--no_checkpoint"]),
     }
-    for name, (trainer, options) in trainers.items():
+    for name, (learner, options) in trainers.items():
         (folder / "en" / name).mkdir(parents=True)
         files = [
             "--train_file",
@@ -136,7 +136,7 @@ def build_stanza(folder, trees):
             folder / "en" / name,
         ]
         with contextlib.redirect_stdout(io.StringIO()):
-            trainer.main(
+            learner.main(
                 [
                     *map(str, [*files, *options]),
                     "--save_name",

@@ -5,7 +5,7 @@ import random
 import torch
 
 import rel
-from rel.data.pairs import expand
+from rel.data.candidates import candidate_pairs
 from rel.data.rows import parse_row
 from rel.paths import find_path
 from rel.runtime import Runtime
@@ -81,11 +81,11 @@ def toy_model(folder, **settings):
 
 
 def encoded(model, examples):
-    return model.runs[0].network.encode(examples)
+    return model.predictor.first.network.encode(examples)
 
 
 def all_pairs(row):
-    return expand(parse_row(row, "", ""), both_orders=True, type_pairs=None, negative=None)
+    return [pair for _, _, pair in candidate_pairs(parse_row(row, "", ""), both_orders=True)]
 
 
 def token_row(example):

@@ -6,15 +6,14 @@ import random
 import time
 from dataclasses import replace
 
-from rel.config import Config
 from rel.data.datasets import load_dataset
 from rel.encoders import load_subwords
 from rel.models.rbert.marking import Marker
-from rel.recipes import plan
+from rel.models.registry import run_settings
 from rel.runtime import Runtime
-from rel.training import fit
-from rel.training.classifier.learner import Trainer
-from rel.training.classifier.run import prepare
+from rel.training.classifier.learner import Learner
+from rel.training.classifier.prepared import PreparedRun
+from rel.training.loop import fit
 from rel.weights.checkpoint import load_vocabulary
 from tests.bench.harness import peak_gb
 from tests.bench.materials import random_encoder
@@ -31,7 +30,7 @@ def measure(folder):
         records = [made_up_record(f"{split}-{number}", words, chooser) for number in range(size)]
         (folder / "tacred" / f"{split}.json").write_text(json.dumps(records))
     plm = random_encoder("xlnet-large", folder / "plm")
-    config = Config(data="tacred", data_dir=folder, parser="given", plm=plm, recipe="thesis")
+    config = run_settings(data="tacred", data_dir=folder, parser="given", plm=plm, recipe="thesis")
     process = multiprocessing.get_context("spawn").Process(target=_run, args=(config,))
     process.start()
     process.join()
@@ -58,7 +57,7 @@ def made_up_record(name, words, chooser):
 
 def _run(config):
     started = time.perf_counter()
-    dataset, _ = prepare(config)
+    dataset = PreparedRun.prepare(config).dataset
     marker = Marker(
         load_subwords(load_vocabulary(config.plm, "xlnet")), "plain", range(4), "words", 512
     )
@@ -67,8 +66,8 @@ def _run(config):
     print(f"tokenised in {time.perf_counter() - started:.1f} s, at a peak of {peak_gb():.2f} GB.")
 
     dataset = replace(dataset, train=dataset.train[: 16 * STEPS], dev=[], test=[])
-    trainer = Trainer(config, dataset, Runtime.choose())
-    schedule = replace(plan(config, dataset)[0], epochs=1, checkpoints=1, select=None)
-    history = fit(trainer.network, trainer.items, schedule, trainer.runtime, quiet=True)
+    learner = Learner(config, dataset, Runtime.choose())
+    schedule = replace(config.schedule(dataset), epochs=1, checkpoints=1, select=None)
+    history = fit(learner.network, learner.items, schedule, learner.runtime, quiet=True)
     print(f"xlnet-large, with random weights, took {STEPS} steps in {history.seconds:.1f} s,")
     print(f"at a mean loss of {history.curve[0]['loss']:.2f} and a peak of {peak_gb():.1f} GB.")

@@ -8,10 +8,9 @@ from itertools import count
 import torch
 from torch.nn import functional as F
 
-from rel.recipes import plan
 from rel.runtime import Runtime
-from rel.training import fit
-from rel.training.classifier.learner import Trainer
+from rel.training.classifier.learner import Learner
+from rel.training.loop import fit
 from rel.weights.checkpoint import load_architecture
 from tests.bench.harness import print_table, race
 from tests.bench.materials import padded_model, semeval
@@ -23,8 +22,8 @@ GRAPHED = "rel, `--cuda-graphs`"
 
 def rounds_of_batches(config, dataset, rounds, steps):
     """The peers' best case: an even spread of batches cut from the whole set in order of length."""
-    trainer = Trainer(config, dataset, Runtime.choose())
-    items = sorted(trainer.items, key=lambda item: len(item[0].sentence))
+    learner = Learner(config, dataset, Runtime.choose())
+    items = sorted(learner.items, key=lambda item: len(item[0].sentence))
     batches = [items[at : at + BATCH] for at in range(0, len(items), BATCH)]
     stride = len(batches) // steps
     return [batches[(stride // 2 + n) % stride :: stride][:steps] for n in range(rounds + 1)]
@@ -85,8 +84,8 @@ def our_training(turn, config, items, steps, graphs=False):
     """The product's own loop, which shuffles `items` again, so rounds match only in total."""
     runtime = Runtime.choose()
     _, dataset = semeval(config.plm)
-    network = Trainer(config, dataset, runtime).network
-    schedule = replace(plan(config, dataset)[0], epochs=1, checkpoints=1, select=None)
+    network = Learner(config, dataset, runtime).network
+    schedule = replace(config.schedule(dataset), epochs=1, checkpoints=1, select=None)
     done = count(1)
 
     def after_step():

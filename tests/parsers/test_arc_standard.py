@@ -5,14 +5,14 @@ import numpy as np
 import pytest
 import torch
 
-from rel.parsers.arc_standard.classifier import Classifier
+from rel.parsers.arc_standard.classifier import ActionScorer
 from rel.parsers.arc_standard.model import ArcStandard, ArcStandardSettings
 from rel.parsers.arc_standard.transitions import derive, projectivise
 from rel.parsers.conllu import read_conllu
 from rel.parsers.evaluation import score_trees
 from rel.parsers.tree import check_heads
-from rel.parsing.loading import load_parser
 from tests.parsers.made_up import TREEBANK, random_heads
+from tests.rel.parsing.toy_parser_files import opened
 
 TINY = ArcStandardSettings(
     min_count=1, spelling_size=16, tagger_size=16, word_size=8, hidden_size=32, dropout=0
@@ -76,7 +76,7 @@ def test_oracle_and_features_match_a_textbook_parser():
 
 def test_precomputation_changes_no_score():
     torch.manual_seed(0)
-    classifier = Classifier(tags=4, labels=3, word_size=5, symbol_size=6, size=7)
+    classifier = ActionScorer(tags=4, labels=3, word_size=5, symbol_size=6, size=7)
     ((seen, _),) = derive([[2, 0, 5, 5, 2]], [[1, 1, 2, 3, 1]])
     inputs = torch.randn(6, 5), torch.tensor([0, 1, 2, 3, 4, 1]), seen
     torch.testing.assert_close(classifier(*inputs, classifier.precompute()), classifier(*inputs))
@@ -113,11 +113,11 @@ def test_learns_a_small_treebank_by_heart(tagged):
 
 
 def test_shipped_weights_parse_plain_english():
-    (tree,) = load_parser("arc-standard").parse([TREEBANK[1].words])
+    (tree,) = opened("arc-standard").parse([TREEBANK[1].words])
     assert replace(tree, upos=None) == TREEBANK[1]
 
 
 def test_shipped_weights_on_the_web_treebank(data_dir):
     gold = [entry.tree for entry in read_conllu(data_dir / "treebanks/ewt/test.conllu")]
-    scores = score_trees(gold, load_parser("arc-standard").parse([tree.words for tree in gold]))
+    scores = score_trees(gold, opened("arc-standard").parse([tree.words for tree in gold]))
     assert scores["uas"] >= 87 and scores["las"] >= 84

@@ -37,7 +37,7 @@ def test_identity_follows_what_decides_a_parse(folder, tmp_path):
 
 @pytest.mark.parametrize(
     ("change", "message"),
-    [({"format": 2}, "upgrade rel"), ({"format": None}, "damaged"), ({"origin": "x"}, "'origin'")],
+    [({"format": 3}, "upgrade rel"), ({"format": None}, "damaged"), ({"origin": "x"}, "'origin'")],
 )
 def test_bad_card(folder, change, message):
     path = folder / "parser.json"

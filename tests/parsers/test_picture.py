@@ -1,11 +1,11 @@
 import re
 from xml.etree import ElementTree
 
-from rel.parsers.picture import RED, Row, draw
+from rel.parsers.picture import RED, TreeRow, draw
 from rel.parsers.tree import Tree
 from tests.parsers.made_up import TREEBANK
 
-ROW = Row("lal", TREEBANK[1], (0, 2), (4, 5), [1, 2, 4])
+ROW = TreeRow("lal", TREEBANK[1], (0, 2), (4, 5), [1, 2, 4])
 
 
 def elements(rows, name):
@@ -20,7 +20,7 @@ def test_only_the_path_is_red():
 
 def test_arrows_end_at_the_dependent():
     tree = Tree(["Wind", "moves"], [2, 0], ["nsubj", "root"])
-    rows = [Row("", tree, (0, 1), (1, 2), [0, 1])]
+    rows = [TreeRow("", tree, (0, 1), (1, 2), [0, 1])]
     x = {text.text: int(text.get("x")) for text in elements(rows, "text")}
     (arc,) = (path.get("d") for path in elements(rows, "path") if path.get("stroke") == RED)
     start, before_bend, bend = map(int, re.match(r"M(\d+).*H(\d+)q(-?\d+)", arc).groups())
@@ -41,14 +41,14 @@ def test_a_row_for_each_parser_and_no_ids():
 
 def test_text_stays_text():
     tree = Tree(["<b>&amp;", "a\0\x1b\ud800"], [0, 1], ["root", '"</text>'])
-    texts = {text.text for text in elements([Row("<i>", tree, (0, 1), (0, 2), [0])], "text")}
+    texts = {text.text for text in elements([TreeRow("<i>", tree, (0, 1), (0, 2), [0])], "text")}
     assert {"<i>", "<b>&amp;", "a\ufffd\ufffd\ufffd", '"</text>'} <= texts
 
 
 def test_size_grows_linearly():
     def size(words):
         tree = Tree(["w"] * words, [0] + [1] * (words - 1), ["dep"] * words)
-        svg = draw([Row("", tree, (0, 1), (1, 2), [0, 1])]).svg
+        svg = draw([TreeRow("", tree, (0, 1), (1, 2), [0, 1])]).svg
         root = ElementTree.fromstring(svg)
         return len(svg), int(root.get("width")) * int(root.get("height"))
 

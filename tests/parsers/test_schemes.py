@@ -7,10 +7,10 @@ from rel.example import Entity, Example
 from rel.parsers.conllu import read_conllu
 from rel.parsers.schemes import LABELS, convert, detect_scheme
 from rel.parsers.tree import Tree, check_heads
-from rel.parsing.loading import load_parser
 from rel.paths import find_path
 from rel.weights.errors import UserError
 from tests.parsers.made_up import random_heads, tree_of
+from tests.rel.parsing.toy_parser_files import opened
 
 # The constructions of Nooralahzadeh and Øvrelid (2018), section 3.2 and Table 4.
 TREATED = (
@@ -167,7 +167,7 @@ def test_stanford_basic_agrees_with_gum(data_dir):
 @pytest.mark.parametrize("name", ["arc-standard", pytest.param("lal", marks=pytest.mark.slow)])
 def test_conll08_agrees_with_masc(data_dir, name):
     gold = trees(data_dir, "treebanks/masc_conll08/test.conll")
-    parsed = load_parser(name).parse([tree.words for tree in gold])
+    parsed = opened(name).parse([tree.words for tree in gold])
     assert attachment(parsed, gold, "conll08") >= 80
 
 

@@ -49,7 +49,6 @@ def test_the_product_never_imports_an_oracle():
         ("--data sample --lr nan", "--lr nan"),
         ("--data sample --device tpu", "--device tpu"),
         ("--data sample --plm {plm} --parser nobody", "--parser nobody"),
-        ("--data sample --plm {plm} --parser given", "train.jsonl:1: the row has no"),
         ("--data sample --plm {plm} --parser none --patience 2", "--patience needs a dev"),
         ("--data sample --bogus", "unrecognized arguments"),
         ("predict nowhere -", "not a run folder"),
@@ -64,13 +63,20 @@ def test_a_mistake_exits_2_with_one_message(command, tiny_bert, arguments, messa
     assert message in err
 
 
+def test_training_first_describes_its_data(command, tiny_bert):
+    status, _, err = command(data="sample", plm=tiny_bert, parser="given")
+    first, *_, last = err.splitlines()
+    assert first.startswith("Data: sample") and "The negative class is 'Other'" in first
+    assert status == 2 and "train.jsonl:1: the row has no" in last
+
+
 def test_an_ensemble_needs_distinct_runs_and_an_input(command, toy_run):
     assert "given twice" in command("predict", toy_run, toy_run / ".." / toy_run.name, "-")[2]
     assert "name the input" in command("predict", toy_run, toy_run)[2]
 
 
 def test_an_unfinished_parser_is_called_so(command, tmp_path):
-    (tmp_path / "progress-0123").mkdir()
+    (tmp_path / "identity.json").touch()
     assert "has not finished" in command("paths", data="sample", parser=tmp_path)[2]
 
 

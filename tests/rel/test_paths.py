@@ -9,6 +9,7 @@ from rel.data.datasets import load_dataset
 from rel.data.rows import parse_row
 from rel.parsers.conllu import format_conllu
 from rel.parsers.tree import Tree
+from rel.parsing.settings import TreeSettings
 from rel.parsing.tree_source import TreeSource
 from rel.paths import find_path
 
@@ -84,7 +85,7 @@ def test_bad_heads_and_spans_are_refused(heads, span, message):
 def test_ready_parses_are_matched_by_text_and_stale_ones_refused(tmp_path):
     tree = Tree(["Bees", "ca", "n't", "sting", "wax", "."], [4, 4, 4, 0, 4, 4], ["dep"] * 6)
     (tmp_path / "a.conllu").write_text(format_conllu(tree, "another-id"), encoding="utf-8")
-    source = TreeSource(str(tmp_path))
+    source = TreeSource(TreeSettings(parser=str(tmp_path)))
     (example,) = source.attach(
         [parse_row("<e1>Bees</e1>  can't sting <e2>wax</e2>.", "rows:1", "1")]
     )
@@ -96,7 +97,7 @@ def test_ready_parses_are_matched_by_text_and_stale_ones_refused(tmp_path):
 
 
 def test_every_semeval_sentence_finds_its_ready_parse(data_dir):
-    source = TreeSource(str(data_dir / "semeval2010_parses" / "test.conllu"))
+    source = TreeSource(TreeSettings(parser=str(data_dir / "semeval2010_parses" / "test.conllu")))
     for example in source.attach(load_dataset("semeval2010", data_dir=data_dir).test):
         path = find_path(example)
         for entity, (start, end) in (example.e1, path.e1), (example.e2, path.e2):

@@ -79,7 +79,8 @@ def test_convert_writes_a_folder_that_loads_alike_and_is_not_overwritten(
     plm = request.getfixturevalue(source)
     assert command("convert", plm, out=tmp_path / "out")[0] == 0
     assert_same_encoder(tmp_path / "out", plm)
-    assert "already there" in command("convert", plm, out=tmp_path / "out")[2]
+    other = request.getfixturevalue("tiny_xlnet" if source == "tiny_bert" else "tiny_bert")
+    assert "other settings or data" in command("convert", other, out=tmp_path / "out")[2]
 
 
 @pytest.mark.parametrize(

@@ -16,11 +16,12 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from rel.config import Config
 from rel.encoders import folder_subwords
 from rel.example import Example
 from rel.models.classifier import Classifier
+from rel.models.cnn import CnnSettings
 from rel.models.cnn.static_vectors import Lookup, encoder_vectors, file_vectors
+from rel.parsers.batches import token_batches
 from rel.parsers.tokeniser import word_spans
 from rel.paths import find_path
 
@@ -43,44 +44,52 @@ class Token(NamedTuple):
 class PathCnn(Classifier):
     static: Tensor
     class_weights: Tensor
+    trains_quickly = True
 
     def __init__(
-        self, config: Config, labels: int, tokens: Sequence[str], static: Tensor, lookup: Lookup
+        self,
+        settings: CnnSettings,
+        labels: int,
+        tokens: Sequence[str],
+        static: Tensor,
+        lookup: Lookup,
     ) -> None:
         """`static` ends in a random row for each of the `tokens` that is an arrow or a label."""
         super().__init__()
-        self.config, self.lookup = config, lookup
+        self.settings, self.lookup = settings, lookup
         self.rows = {token: row for row, token in enumerate(tokens, 1)}
         symbols = [token for token in tokens if token.startswith(SYMBOL)]
         self.symbol_rows = dict(
             zip(symbols, range(len(static) - len(symbols), len(static)), strict=True)
         )
-        self.sizes = [int(size) for size in config.filters.split("-")]
-        width, maps = static.shape[1], config.feature_maps
+        self.sizes = [int(size) for size in settings.filters.split("-")]
+        width, maps = static.shape[1], settings.feature_maps
         self.register_buffer("static", static)
         self.register_buffer("class_weights", torch.ones(labels))
         self.trained = None
-        if config.channels == 2:
+        if settings.channels == 2:
             table = F.pad(torch.empty(len(tokens), width).uniform_(-0.25, 0.25), (0, 0, 1, 0))
             self.trained = nn.Embedding.from_pretrained(table, freeze=False, padding_idx=0)
         self.filters = nn.ParameterList(  # a matrix for each place in a window
             torch.empty(size * maps, width).uniform_(-0.01, 0.01) for size in self.sizes
         )
         self.bias = nn.Parameter(torch.zeros(len(self.sizes), maps))
-        self.dropout = nn.Dropout(1 - config.keep)
+        self.dropout = nn.Dropout(1 - settings.keep)
         self.classifier = nn.Linear(len(self.sizes) * maps, labels)
 
     @classmethod
-    def create(cls, config: Config, train: Sequence[Example], labels: Sequence[str]) -> "PathCnn":
-        found = {token for example in train for token in _tokens(example, config.path)}
+    def create(
+        cls, settings: CnnSettings, train: Sequence[Example], labels: Sequence[str]
+    ) -> "PathCnn":
+        found = {token for example in train for token in _tokens(example, settings.path)}
         tokens = sorted({token.lower() for token in found})
-        if config.embeddings:
-            table, lookup = file_vectors(Path(config.embeddings), found | set(tokens))
+        if settings.embeddings:
+            table, lookup = file_vectors(Path(settings.embeddings), found | set(tokens))
         else:
-            table, lookup = encoder_vectors(config.plm)
+            table, lookup = encoder_vectors(settings.plm)
         symbols = torch.empty(sum(token.startswith(SYMBOL) for token in tokens), table.shape[1])
         model = cls(
-            config, len(labels), tokens, torch.cat([table, symbols.uniform_(-0.25, 0.25)]), lookup
+            settings, len(labels), tokens, torch.cat([table, symbols.uniform_(-0.25, 0.25)]), lookup
         )
         counts = Counter(example.label for example in train)
         model.class_weights = torch.tensor(
@@ -90,12 +99,12 @@ class PathCnn(Classifier):
 
     @classmethod
     def restore(
-        cls, config: Config, labels: int, description: dict[str, Any], folder: Path
+        cls, settings: CnnSettings, labels: int, description: dict[str, Any], folder: Path
     ) -> "PathCnn":
         words = {word: row for row, word in enumerate(description["words"])}
         subwords = None if words else folder_subwords(folder)
         static = torch.empty(description["static"])
-        return cls(config, labels, description["tokens"], static, Lookup(words, subwords))
+        return cls(settings, labels, description["tokens"], static, Lookup(words, subwords))
 
     def describe(self, folder: Path) -> dict[str, Any]:
         if self.lookup.subwords:
@@ -107,7 +116,7 @@ class PathCnn(Classifier):
         }
 
     def encode(self, examples: Sequence[Example]) -> list[list[Token]]:
-        paths = [_tokens(example, self.config.path) for example in examples]
+        paths = [_tokens(example, self.settings.path) for example in examples]
         distinct = list(set(chain.from_iterable(paths)))
         tokens = {}
         for text, rows in zip(distinct, self.lookup.rows(distinct), strict=True):
@@ -152,10 +161,10 @@ class PathCnn(Classifier):
     def _pool(self, products: Tensor, bias: Tensor, windows: Tensor, offsets: Tensor) -> Tensor:
         """[B, F]. `windows` [windows, size] are rows of `products`; `offsets` start each path's."""
         activation, every = (
-            ACTIVATIONS[self.config.activation],
+            ACTIVATIONS[self.settings.activation],
             self._tensor(np.arange(len(windows))),
         )
-        if self.config.pooling == "avg":
+        if self.settings.pooling == "avg":
             values = activation(F.embedding_bag(windows, products, mode="sum") + bias)
             return F.embedding_bag(every, values, offsets, mode="mean")
         if not _bags_give_argmax():
@@ -177,14 +186,10 @@ class PathCnn(Classifier):
     @torch.no_grad()
     def after_step(self) -> None:
         """Kim's constraint on the length of each class's weights."""
-        self.classifier.weight.renorm_(2, 0, self.config.max_norm)
+        self.classifier.weight.renorm_(2, 0, self.settings.max_norm)
 
     def batches(self, inputs: Sequence[Sequence[Token]]) -> Iterator[list[int]]:
-        ends = np.cumsum([len(path) for path in inputs]) // BATCH_TOKENS
-        return (
-            batch.tolist()
-            for batch in np.split(np.arange(len(inputs)), np.flatnonzero(np.diff(ends)) + 1)
-        )
+        return token_batches(range(len(inputs)), lambda index: len(inputs[index]), BATCH_TOKENS)
 
 
 def _tokens(example: Example, form: str | None) -> list[str]:

@@ -70,9 +70,13 @@ class Marker:
 
     def _assemble(self, example: Example, cuts: list[int], split: list[list[int]]) -> Marked:
         path = split.pop() if self.path in ("words", "labelled") else None
-        markers: Sequence[Pieces] = (
-            split[len(cuts) - 1 :] or [[i] for i in self.marker_ids] or [[]] * 4
-        )
+        markers: Sequence[Pieces]  # before e1, after it, before e2 and after it
+        if self.markers == "typed":
+            markers = split[-4:]
+        elif self.markers == "plain":
+            markers = [[piece] for piece in self.marker_ids]
+        else:
+            markers = [[], [], [], []]
         # Each entity as a range of parts. The longer one opens first and closes last.
         parts = [_parts(example, entity, cuts) for entity in (example.e1, example.e2)]
         outer_first = (0, 1) if len(parts[0]) >= len(parts[1]) else (1, 0)
@@ -86,7 +90,7 @@ class Marker:
                     pieces += markers[2 * entity]
             # The tokeniser drops some characters, and an entity of those alone must keep a piece.
             begins_entity = index in (parts[0][0], parts[1][0])
-            text = split[index] or [self.subwords.unknown] * begins_entity
+            text = [self.subwords.unknown] if begins_entity and not split[index] else split[index]
             places[cut] = range(len(pieces), len(pieces) + len(text))
             pieces += text
             for entity in reversed(outer_first):

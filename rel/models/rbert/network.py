@@ -12,15 +12,16 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from rel.config import Config
 from rel.encoders import Encoder, Subwords, empty_encoder, folder_subwords, load_encoder
 from rel.encoders.fixed_grid import FixedGrid
 from rel.encoders.frozen import freeze_layers
 from rel.example import Example
 from rel.models.classifier import Classifier
+from rel.models.rbert import RBertSettings
 from rel.models.rbert.marking import Marked, Marker, Pieces
+from rel.parsers.batches import token_batches
 from rel.runtime import Runtime
-from rel.training import Schedule
+from rel.schedule import Schedule
 from rel.weights.architecture import Architecture
 
 DROPOUT = 0.1
@@ -29,14 +30,16 @@ BATCH_PIECES = {"cpu": 2048, "cuda": 16384}  # for inference; a CPU wants its ba
 
 
 class RBert(Classifier):
-    def __init__(self, encoder: Encoder, subwords: Subwords, config: Config, labels: int) -> None:
+    def __init__(
+        self, encoder: Encoder, subwords: Subwords, settings: RBertSettings, labels: int
+    ) -> None:
         """With plain markers, the last four rows of the encoder's embeddings are theirs."""
         super().__init__()
         shape = encoder.shape
-        marker_ids = range(shape.vocabulary)[-len(MARKERS) :] if config.markers == "plain" else []
-        path = None if config.parser == "none" else config.path
-        self.marker = Marker(subwords, config.markers, marker_ids, path, shape.max_pieces)
-        self.encoder = encoder
+        marker_ids = range(shape.vocabulary)[-len(MARKERS) :] if settings.markers == "plain" else []
+        path = None if settings.parser == "none" else settings.path
+        self.marker = Marker(subwords, settings.markers, marker_ids, path, shape.max_pieces)
+        self.encoder, self.cuda_graphs = encoder, settings.cuda_graphs
         self.sentence_layer = nn.Linear(shape.width, shape.width)
         self.entity_layer = nn.Linear(shape.width, shape.width)
         self.path_layer = nn.Linear(shape.width, shape.width) if path else None
@@ -44,22 +47,24 @@ class RBert(Classifier):
         self.dropout = nn.Dropout(DROPOUT)
 
     @classmethod
-    def create(cls, config: Config, train: Sequence[Example], labels: Sequence[str]) -> "RBert":
-        encoder, subwords = load_encoder(config.plm)
-        if config.markers == "plain":
-            fresh = config.recipe == "thesis" and not config.frozen_layers
+    def create(
+        cls, settings: RBertSettings, train: Sequence[Example], labels: Sequence[str]
+    ) -> "RBert":
+        encoder, subwords = load_encoder(settings.plm)
+        if settings.markers == "plain":
+            fresh = settings.recipe == "thesis" and not settings.frozen_layers
             signs = [] if fresh else subwords.split(MARKERS)
             encoder.add_words(len(MARKERS), like=[pieces[-1] for pieces in signs])
-        encoder.gradient_checkpointing = config.gradient_checkpointing
-        return cls(encoder, subwords, config, len(labels))
+        encoder.gradient_checkpointing = settings.gradient_checkpointing
+        return cls(encoder, subwords, settings, len(labels))
 
     @classmethod
     def restore(
-        cls, config: Config, labels: int, description: dict[str, Any], folder: Path
+        cls, settings: RBertSettings, labels: int, description: dict[str, Any], folder: Path
     ) -> "RBert":
         shape = Architecture(**description)
         subwords = folder_subwords(folder)
-        return cls(empty_encoder(shape), subwords, config, labels)
+        return cls(empty_encoder(shape), subwords, settings, labels)
 
     def describe(self, folder: Path) -> dict[str, Any]:
         self.marker.subwords.vocabulary.save(folder)
@@ -99,31 +104,39 @@ class RBert(Classifier):
 
     def _bags(self, inputs: Sequence[Marked], start: dict[Pieces, int]) -> list[list[int]]:
         """For each input: the sentence, e1, e2 and any path, each as rows of the pass."""
-        cls_last = self.marker.subwords.cls_last
+
+        def summary_row(sequence: Pieces) -> int:
+            return start[sequence] + (len(sequence) - 1 if self.marker.subwords.cls_last else 0)
+
         bags = []
         for x in inputs:
             first = start[x.sentence]
-            bags.append([first + (len(x.sentence) - 1) * cls_last])
+            bags.append([summary_row(x.sentence)])
             bags += ([first + at for at in bag] for bag in (x.e1, x.e2, x.pooled) if bag)
             if x.path:
-                bags.append([start[x.path] + (len(x.path) - 1) * cls_last])
+                bags.append([summary_row(x.path)])
         return bags
 
     def _classify(self, means: Tensor) -> Tensor:
-        """[B, 3 or 4, H], the means of `_bags` -> [B, labels]."""
+        """The thesis's head, from the means of `_bags`, [B, 3 or 4, H], to logits [B, labels]."""
 
         def project(layer: nn.Linear, states: Tensor) -> Tensor:
             return layer(self.dropout(states).tanh()).flatten(1)
 
+        sentence, e1, e2, *path = means.unbind(1)
         with torch.autocast(means.device.type, enabled=False):  # cheap, and logits need digits
-            pooled = self.marker.path == "pooled"
-            summaries = self.encoder.summarise(means[:, :1] if pooled else means[:, ::3])
+            if self.marker.path in ("words", "labelled"):  # a sequence, so it has its own summary
+                sentence, *path = self.encoder.summarise(torch.stack([sentence, *path], 1)).unbind(
+                    1
+                )
+            else:
+                sentence = self.encoder.summarise(sentence)
             vectors = [
-                project(self.sentence_layer, summaries[:, 0]),
-                project(self.entity_layer, means[:, 1:3]),
+                project(self.sentence_layer, sentence),
+                project(self.entity_layer, torch.stack([e1, e2], 1)),  # one layer for both
             ]
             if self.path_layer:
-                vectors.append(project(self.path_layer, (means if pooled else summaries)[:, -1]))
+                vectors.append(project(self.path_layer, *path))
             return self.classifier(self.dropout(torch.cat(vectors, 1)))
 
     def start_training(self, schedule: Schedule) -> dict[str, float]:
@@ -142,20 +155,15 @@ class RBert(Classifier):
         return list(by_sentence.values())
 
     def batches(self, inputs: Sequence[Marked]) -> Iterator[list[int]]:
-        budget = BATCH_PIECES[self.classifier.weight.device.type]
-        batch: list[int] = []
-        pieces, previous = 0, None
         keys = [(len(x.sentence), x.sentence) for x in inputs]
-        for index in sorted(range(len(inputs)), key=keys.__getitem__):
+        order = sorted(range(len(inputs)), key=keys.__getitem__)
+        pieces, previous = {}, None
+        for index in order:  # a sentence that is read again costs nothing
             x = inputs[index]
-            cost = len(x.path) + (0 if x.sentence == previous else len(x.sentence))
-            if batch and cost and pieces + cost > budget:
-                yield batch
-                batch, pieces = [], 0
-            batch.append(index)
-            pieces, previous = pieces + cost, x.sentence
-        if batch:
-            yield batch
+            pieces[index] = len(x.path) + (0 if x.sentence == previous else len(x.sentence))
+            previous = x.sentence
+        budget = BATCH_PIECES[self.classifier.weight.device.type]
+        return token_batches(order, pieces.__getitem__, budget)
 
     def freeze(self, runtime: Runtime) -> None:
         freeze_layers(self, runtime)

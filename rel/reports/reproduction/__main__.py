@@ -7,10 +7,10 @@ import sys
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from rel.reports.reproduction.document import write_document
 from rel.reports.reproduction.forecast import product_speed, roughly, seconds_for
 from rel.reports.reproduction.grid import Job, Variables, narrowed, out_folder, switch, whole_grid
 from rel.reports.reproduction.needs import obstacles
+from rel.reports.reproduction.whole_report import write_document
 from rel.runtime import Runtime
 from rel.weights.errors import UserError
 
@@ -31,7 +31,7 @@ def reproduce(variables: Variables) -> int:
     for number, job in enumerate(waiting):
         left = roughly(sum(seconds[later] for later in waiting[number:]))
         log.info("\nRun %d of %d, about %s left: %s", number + 1, len(waiting), left, job.command)
-        if status := train(job):
+        if status := run_job(job):
             failed[job] = f"it ended with status {status}; for the cause, repeat {job.command}"
     out, reasons = out_folder(variables), impossible | failed
     write_document(grid, reasons, out, switch(variables, "QUICK"))
@@ -43,7 +43,7 @@ def reproduce(variables: Variables) -> int:
     return 1 if failed else 0
 
 
-def train(job: Job) -> int:
+def run_job(job: Job) -> int:
     """In a process of its own, so that running out of memory ends only this run."""
     return subprocess.run([sys.executable, RUN_PY, *job.arguments], stdout=sys.stderr).returncode
 

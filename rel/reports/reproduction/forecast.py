@@ -8,8 +8,7 @@ from typing import NamedTuple
 
 import torch
 
-from rel.config import Config
-from rel.recipes import CNN_SCHEDULE
+from rel.models.cnn import CNN_SCHEDULE, CnnSettings
 from rel.reports.reproduction.grid import Job
 from rel.runtime import Runtime
 
@@ -53,8 +52,13 @@ def seconds_for(job: Job, speed: float) -> float:
     work = WORK[job.flags["data"]]
     layers, width = SHAPES[job.flags["plm"].split("-")[-1]]
     if job.encoder == "cnn":
-        sizes = sum(map(int, Config.filters.split("-")))
-        weights = sizes * Config.feature_maps * width * job.flags.get("channels", Config.channels)
+        sizes = sum(map(int, CnnSettings.filters.split("-")))
+        weights = (
+            sizes
+            * CnnSettings.feature_maps
+            * width
+            * job.flags.get("channels", CnnSettings.channels)
+        )
         length = work.sentence if job.parser == "none" else work.path
         folds = job.flags["folds"]
         # The folds' training parts and the final model's add up to `folds` whole sets.

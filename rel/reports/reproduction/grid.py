@@ -5,14 +5,14 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from rel.options import flag_of
 from rel.parsers.folder import folder_identity
 from rel.reports.cnn_paper import BOTH_SUBTASKS, FOLDS, ONE_SUBTASK
 from rel.reports.groups import Flags
 from rel.reports.published import SCHEMES, TRIALS
 from rel.reports.runs import best_of
-from rel.run_record import RESULT
-from rel.run_record import TRIALS as TRIALS_FILE
+from rel.run_folder import RESULT
+from rel.run_folder import TRIALS as TRIALS_FILE
+from rel.settings import flag_of
 from rel.weights.errors import UserError
 from rel.weights.storage import read_json
 

@@ -1,192 +1,164 @@
-"""One training run, from its config to its finished folder."""
+"""One training run, from its settings to its finished folder."""
 
 import logging
+import shutil
 import time
 from contextlib import ExitStack
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from pathlib import Path
-from typing import Any
+from statistics import mean, stdev
+from typing import Any, cast
 
-from rel import run_folder, run_record
-from rel.config import Config
-from rel.cross_validation import cross_validate, fold_datasets
-from rel.data.datasets import Dataset, load_dataset, thinned
-from rel.data.labels import Answer
+from rel import run_folder
+from rel.data.datasets import examples_hash
 from rel.data.splits import sentence_key
-from rel.environment import describe_environment
-from rel.models.answers import answer_records, label_texts
-from rel.parsing.loading import copy_parser
-from rel.parsing.tree_source import ParserRecord, TreeSource
-from rel.recipes import plan
-from rel.run_folder import INCIDENTAL, digest, examples_hash
-from rel.run_record import Record
-from rel.runtime import process_group
-from rel.scoring import format_answers
-from rel.training import History, Schedule
-from rel.training.classifier.learner import Trainer
+from rel.models.answers import Answered
+from rel.models.settings import RunSettings
+from rel.outputs import claimed
+from rel.parsing.parser_folder import copy_parser
+from rel.run_folder import Record, Result
+from rel.runtime import Runtime, process_group
+from rel.training.classifier.learner import Learner, fold_datasets
+from rel.training.classifier.prepared import PreparedRun
 from rel.training.graphs import check_graphs
-from rel.training.resume import CHECKPOINT
-from rel.weights.checkpoint import encoder_identity
-from rel.weights.storage import file_hash, read_json, write_json, write_tensors, write_text
+from rel.training.history import History
+from rel.weights.storage import checksums, read_json, write_json, write_tensors, write_text
 
 log = logging.getLogger("rel")
 
 
-def run(config: Config) -> dict[str, Any]:
+def train_classifier(settings: RunSettings, rows: object = None) -> Result:
     """Train, score and save; or resume; or, if the run has finished, return its result."""
     started = time.time()
-    with process_group(config.device, config.precision) as runtime, ExitStack() as stack:
-        if config.cuda_graphs:
+    with process_group(settings.device, settings.precision) as runtime, ExitStack() as held:
+        if getattr(settings, "cuda_graphs", False):  # before the parsing, which can take long
             check_graphs(runtime)
-        whole, parser = runtime.once(lambda: prepare(config))
-        dataset = thinned(whole, config.negative_ratio, config.split_seed)
-        folds = fold_datasets(whole, config) if config.folds else []
-        schedule, selected_on = plan(config, dataset)
-        fingerprint = fingerprint_of(config, dataset, parser, schedule)
-        folder = Path(config.out or run_folder.default_folder(config, fingerprint))
-        runtime.once(lambda: stack.enter_context(run_folder.locked(folder)))
-        runtime.once(lambda: run_folder.check_ownership(folder, fingerprint))
-        if finished := runtime.once(lambda: _finished_result(folder)):
-            return finished | {"folder": str(folder)}
-
-        trainer = Trainer(config, dataset, runtime)
-        runtime.once(
-            lambda: _start_folder(folder, fingerprint, trainer, parser, schedule, selected_on)
-        )
-        validation = cross_validate(config, folds, runtime, folder) if folds else None
-        if runtime.leads:
-            log.info(
-                "Training on %d examples for %d epoch(s), in %s on %s; saving to %s",
-                len(dataset.train), schedule.epochs, runtime.precision, runtime.device, folder,
-            )  # fmt: skip
-        history = trainer.fit(schedule, selected_on, folder)
-        weights = folder / run_record.WEIGHTS
-        runtime.once(lambda: write_tensors(weights, trainer.network.state_dict()))
-
-        early_stop = _early_stop(trainer, history, schedule)
-        # As `evaluate` will find it, to the last digit.
-        trainer.network.freeze(runtime)
-        answers, scores = trainer.test()
-        result = {
-            **scores,
-            "selected_on": selected_on,
-            "selected": history.choose(schedule.select)[0],
-            **early_stop,
-            "cross_validation": validation,
-            "data": dataset.name,
-            "examples": {split: len(getattr(dataset, split)) for split in ("train", "dev", "test")},
-            "parser": parser.description,
-            "scheme": parser.scheme,
-            "schedule": asdict(schedule),
-            "curve": history.curve,
-            "seconds": time.time() - started,
-            "training_seconds": history.seconds,
-            "examples_per_second": history.examples / history.seconds,
-            **describe_environment(runtime),
-        }
-        runtime.once(lambda: _finish_folder(folder, dataset, answers, result))
-        return result | {"folder": str(folder)}
+        run, folder, result = runtime.once(_open, settings, rows, held)
+        if result is None:
+            result = _train(run, folder, runtime, started)
+    result["folder"] = str(folder)
+    return result
 
 
-def prepare(config: Config) -> tuple[Dataset, ParserRecord]:
-    """Read and check every row, then give each its tree."""
-    dataset = load_dataset(
-        config.data,
-        data_dir=Path(config.data_dir) if config.data_dir else None,
-        negative=config.negative,
-        dev_fraction=config.dev_fraction,
-        split_seed=config.split_seed,
-    )
-    _start_identity(config)  # a wrong name should not wait for the parses
-    source = TreeSource(
-        config.parser,
-        config.scheme,
-        config.lang,
-        config.device,
-        config.precision,
-        config.collapse_entities,
-    )
-    train, dev, test = (
-        source.attach(split, cache=True) for split in (dataset.train, dataset.dev, dataset.test)
-    )
-    return replace(dataset, train=train, dev=dev, test=test), source.record
-
-
-def fingerprint_of(
-    config: Config, dataset: Dataset, parser: ParserRecord, schedule: Schedule
-) -> str:
-    splits = (dataset.train, dataset.dev, dataset.test)
-    settings = {name: value for name, value in asdict(config).items() if name not in INCIDENTAL}
-    given = parser.name == "given"
-    trees = [digest((x.tree.heads, x.tree.deprels)) for s in splits for x in s if given and x.tree]
-    data = [dataset.metric, *map(examples_hash, splits), trees]
-    return digest(
-        [
-            settings,
-            asdict(replace(schedule, accumulation=1)),
-            asdict(parser),
-            _start_identity(config),
-            data,
-        ]
-    )
-
-
-def _start_identity(config: Config) -> str:
-    """Of the pretrained weights."""
-    return file_hash(Path(config.embeddings)) if config.embeddings else encoder_identity(config.plm)
-
-
-def _finished_result(folder: Path) -> dict[str, Any] | None:
-    if not (folder / run_record.RESULT).exists():
-        return None
+def _open(
+    settings: RunSettings, rows: object, held: ExitStack
+) -> tuple[PreparedRun, Path, Result | None]:
+    """The run, its folder, which stays claimed while `held` is open, and any earlier result."""
+    run = PreparedRun.prepare(settings, rows)
+    identity = run.identity("train")
+    folder = run.folder(identity)
+    held.enter_context(claimed(folder, identity, run_folder.RUN_FILES))
+    if not (folder / run_folder.RESULT).exists():
+        return run, folder, None
     log.info("This run has already finished.")
-    return read_json(folder / run_record.RESULT)
+    return run, folder, read_json(folder / run_folder.RESULT)
 
 
-def _start_folder(
-    folder: Path,
-    fingerprint: str,
-    trainer: Trainer,
-    parser: ParserRecord,
-    schedule: Schedule,
-    selected_on: str | None,
-) -> None:
-    config, dataset = trainer.config, trainer.dataset
-    if parser.name == "ready":  # for `evaluate`, from any working directory
-        config = replace(config, parser=str(Path(config.parser).resolve()))
-    for stale in run_record.VOCABULARIES:  # of a run that failed before any checkpoint
-        (folder / stale).unlink(missing_ok=True)
-    network, test_hash = trainer.network.describe(folder), examples_hash(dataset.test)
-    labels, smoothing = trainer.labels, schedule.label_smoothing
-    Record(fingerprint, config, labels, parser, network, test_hash, selected_on, smoothing).save(
-        folder
+def _train(run: PreparedRun, folder: Path, runtime: Runtime, started: float) -> Result:
+    validation = _cross_validate(run, folder, runtime) if run.settings.folds else None
+    learner = Learner(run.settings, run.dataset, runtime)
+    dataset, schedule = learner.dataset, learner.schedule
+    if runtime.leads:
+        log.info(
+            "Training on %d examples for %d epoch(s), in %s on %s; saving to %s",
+            len(dataset.train), schedule.epochs, runtime.precision, runtime.device, folder,
+        )  # fmt: skip
+    history = learner.fit(folder)
+    runtime.once(_save_model, run, learner, folder)
+
+    early_stop = (
+        _early_stop(learner, history)
+        if schedule.outlast and schedule.select and dataset.test
+        else {}
     )
-    write_json(
-        folder / run_record.SEEN, sorted(set(map(sentence_key, dataset.train + dataset.dev)))
-    )
-    if parser.name == "folder":
-        copy_parser(Path(config.parser), folder / run_record.PARSER)
+    learner.network.freeze(runtime)  # as `evaluate` will find it, to the last digit
+    answered, seen = learner.test(), _seen(run)
+    scores: dict[str, Any] = {
+        "metric": dataset.metric,
+        "negative": dataset.negative,
+        "official": None,
+    }
+    if dataset.test:
+        overlap = answered.overlap(lambda text: sentence_key(text, run_folder.FORMAT) in seen)
+        scores = answered.scores() | {"overlap": overlap, "bad_rows": dataset.bad_rows["test"]}
+    facts = {
+        "selected_on": learner.selected_on,
+        "selected": history.choose(schedule.select)[0],
+        "cross_validation": validation,
+        "data": dataset.name,
+        "examples": {split: len(getattr(dataset, split)) for split in ("train", "dev", "test")},
+        "parser": run.parser.description,
+        "scheme": run.parser.scheme,
+        "schedule": asdict(schedule),
+        "curve": history.curve,
+        "seconds": time.time() - started,
+        "training_seconds": history.seconds,
+        "examples_per_second": history.examples / history.seconds,
+    }
+    result = cast(Result, scores | early_stop | facts | runtime.environment())
+    runtime.once(_save_result, answered, result, folder)
+    return result
 
 
-def _early_stop(trainer: Trainer, history: History, schedule: Schedule) -> dict[str, Any]:
+def _cross_validate(run: PreparedRun, folder: Path, runtime: Runtime) -> dict[str, Any]:
+    """Each fold's scores and answers go to `folds/N.json`, and a fold that is there is done."""
+    folds = []
+    for number, fold in enumerate(fold_datasets(run.dataset, run.settings), 1):
+        path = folder / run_folder.FOLDS / f"{number}.json"
+        if not runtime.once(path.exists):
+            learner = Learner(run.settings, fold, runtime)
+            learner.fit(path.with_suffix(""), quiet=learner.network.trains_quickly)
+            runtime.once(_save_fold, learner.test(), path)
+        folds.append(runtime.once(read_json, path)["scores"])
+        log.info("fold %d: %.2f", number, folds[-1]["official"])
+    figures = [scores["official"] for scores in folds]
+    summary = {"mean": mean(figures), "deviation": stdev(figures), "best": max(figures)}
+    return summary | {"folds": folds}
+
+
+def _early_stop(learner: Learner, history: History) -> dict[str, Any]:
     """The result that stopping early would have given, for a run that went on regardless."""
-    if not schedule.outlast:
-        return {}
-    point, _ = history.choose(schedule.select, schedule.patience)
-    trainer.network.load_state_dict(history.kept[int(point["step"])], strict=False)
-    _, scores = trainer.test()
-    best, _ = history.choose(schedule.select)
-    trainer.network.load_state_dict(history.kept[int(best["step"])], strict=False)
+    point, _ = history.choose(learner.schedule.select, learner.schedule.patience)
+    learner.network.load_state_dict(history.kept[int(point["step"])], strict=False)
+    scores = learner.test().scores()
+    best, _ = history.choose(learner.schedule.select)
+    learner.network.load_state_dict(history.kept[int(best["step"])], strict=False)
     return {"early_stopping": {"selected": point, **scores}}
 
 
-def _finish_folder(
-    folder: Path, dataset: Dataset, answers: list[Answer], result: dict[str, Any]
-) -> None:
-    ids = [example.id for example in dataset.test]
-    write_text(
-        folder / run_record.PREDICTIONS, format_answers(ids, label_texts(answers), dataset.metric)
-    )
-    write_json(folder / run_record.ANSWERS, answer_records(dataset.test, answers))
-    write_json(folder / run_record.RESULT, result)
-    (folder / CHECKPOINT).unlink(missing_ok=True)
+def _seen(run: PreparedRun) -> set[str]:
+    texts = {example.text for example in run.dataset.train + run.dataset.dev if example.text}
+    return {sentence_key(text, run_folder.FORMAT) for text in texts}
+
+
+def _save_fold(answered: Answered, path: Path) -> None:
+    write_json(path, {"scores": answered.scores(), "answers": answered.records()})
+    shutil.rmtree(path.with_suffix(""), ignore_errors=True)  # its checkpoint
+
+
+def _save_model(run: PreparedRun, learner: Learner, folder: Path) -> None:
+    config, dataset = asdict(run.settings), run.dataset
+    if run.parser.name == "ready":  # for `evaluate`, from any working directory
+        config["parser"] = str(Path(run.settings.parser).resolve())
+    write_tensors(folder / run_folder.WEIGHTS, learner.network.state_dict())
+    network = learner.network.describe(folder)
+    if run.parser.name == "folder":
+        copy_parser(Path(run.settings.parser), folder / run_folder.PARSER)
+    write_json(folder / run_folder.SEEN, sorted(_seen(run)))
+    Record(
+        config=config,
+        labels=asdict(learner.labels),
+        parser=run.parser,
+        network=network,
+        test_hash=examples_hash(dataset.test),
+        selected_on=learner.selected_on,
+        label_smoothing=learner.schedule.label_smoothing,
+        checksums=checksums(folder, run_folder.MODEL_FILES),
+    ).save(folder)
+
+
+def _save_result(answered: Answered, result: Result, folder: Path) -> None:
+    write_text(folder / run_folder.PREDICTIONS, answered.answer_file())
+    write_json(folder / run_folder.ANSWERS, answered.records())
+    write_json(folder / run_folder.RESULT, result)
+    (folder / run_folder.CHECKPOINT).unlink(missing_ok=True)

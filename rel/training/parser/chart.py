@@ -20,12 +20,18 @@ from rel.parsers.tree import Tree
 from rel.parsers.vectors import read_vectors
 from rel.parsing import chart_folder
 from rel.parsing.chart_folder import WORDS, Words, own_tensors
-from rel.parsing.loading import lasting_name, load_parser, parser_folder
+from rel.parsing.loading import open_parser
+from rel.parsing.parser_folder import (
+    encoder_folder,
+    keep_base,
+    keep_tagger,
+    parser_folder,
+    words_description,
+)
 from rel.runtime import Runtime
-from rel.training.parser.settings import ParserConfig
+from rel.training.parser.settings import ParserSettings
 from rel.weights.checkpoint import load_architecture
 from rel.weights.errors import UserError
-from rel.weights.hub import ALIASES
 
 log = logging.getLogger("rel")
 
@@ -45,32 +51,34 @@ SIZES = {
 
 
 class ChartTraining:
-    def __init__(self, config: ParserConfig, trees: Sequence[Tree], runtime: Runtime) -> None:
-        self.config, self.runtime, self.trees = config, runtime, _usable(trees, config.division)
-        self.words, self.description = _word_encoder(config, self.trees)
+    def __init__(self, settings: ParserSettings, trees: Sequence[Tree], runtime: Runtime) -> None:
+        self.settings, self.runtime, self.trees = (
+            settings,
+            runtime,
+            _usable(trees, settings.division),
+        )
+        self.words, self.description = _word_encoder(settings, self.trees)
         tagger, tags = None, set[str]()
-        if config.tagger:
-            tagger = load_parser(
-                config.tagger, lang=config.lang, device=config.device, precision=config.precision
-            )
+        if settings.tagger:
+            tagger = open_parser(settings.tagger, runtime, settings.lang)
             tags = {
                 t for tree in tagger.parse([t.words for t in self.trees]) for t in tree.xpos or ()
             }
             if not tags:
-                raise UserError(f"--tagger {config.tagger}: this parser gives no XPOS tags")
-        symbols = collect_symbols(self.trees, config.division, tags)
-        self.model = ChartParser(_settings(config), symbols, self.words, tagger)
-        if config.start_from:
-            self._take_matching(parser_folder(config.start_from))
-        if config.share_encoder:
+                raise UserError(f"--tagger {settings.tagger}: this parser gives no XPOS tags")
+        symbols = collect_symbols(self.trees, settings.division, tags)
+        self.model = ChartParser(_chart_settings(settings), symbols, self.words, tagger)
+        if settings.start_from:
+            self._take_matching(parser_folder(settings.start_from))
+        if settings.share_encoder:
             self._stop_training_words()
         elif isinstance(self.words, EncoderWords):
             self.words.word_dropout = WORD_DROPOUT
-            self.words.encoder.gradient_checkpointing = config.gradient_checkpointing
+            self.words.encoder.gradient_checkpointing = settings.gradient_checkpointing
 
     def rate_scale(self, lr: float) -> Callable[[str], float]:
         default = WHOLE_ENCODER_LR if "architecture" in self.description else lr
-        scale = (self.config.encoder_lr or default) / lr
+        scale = (self.settings.encoder_lr or default) / lr
         return lambda name: scale if name.startswith(WORDS) else 1.0
 
     def finish(self, out: Path, dev_score: Callable[[], float] | None) -> Any:
@@ -78,7 +86,7 @@ class ChartTraining:
         model = self.model
         tensors: dict[str, Tensor] = own_tensors(model.state_dict())
         tensors |= chart_folder.word_tensors(self.words, self.description)
-        if dev_score and model.spans and model.arcs and self.config.span_weight is None:
+        if dev_score and model.spans and model.arcs and self.settings.span_weight is None:
             if isinstance(model.words, EncoderWords):
                 model.words = RememberedWords(model.words)
             scores = {}
@@ -91,12 +99,17 @@ class ChartTraining:
             )
         if isinstance(self.words, EncoderWords) and "architecture" in self.description:
             self.words.subwords.vocabulary.save(out)
-        tagger = self.config.tagger and lasting_name(self.config.tagger)
-        return *chart_folder.describe_parser(model, self.description, tagger), tensors
+        description = dict(self.description)
+        if "plm" in description:
+            description["plm"] = keep_base(description["plm"], out)
+        tagger = keep_tagger(self.settings.tagger, out)
+        return *chart_folder.describe_parser(model, description, tagger), tensors
 
     def _stop_training_words(self) -> None:
         if not isinstance(self.words, EncoderWords):
-            raise UserError(f"--share-encoder: {self.config.start_from} has no pretrained encoder")
+            raise UserError(
+                f"--share-encoder: {self.settings.start_from} has no pretrained encoder"
+            )
         chart_folder.freeze(self.words, self.runtime)
         self.model.words = RememberedWords(self.words)
 
@@ -123,30 +136,30 @@ def _usable(trees: Sequence[Tree], division: bool) -> list[Tree]:
     return kept
 
 
-def _settings(config: ParserConfig) -> ChartSettings:
-    settings = SIZES[config.parser, config.size]
-    if config.plm == "none":  # self-attention is then the only source of context
-        settings = replace(settings, layers=12 if config.size == "paper" else 4)
-    given = {"layers": config.layers, "span_weight": config.span_weight}
+def _chart_settings(settings: ParserSettings) -> ChartSettings:
+    sizes = SIZES[settings.parser, settings.size]
+    if settings.plm == "none":  # self-attention is then the only source of context
+        sizes = replace(sizes, layers=12 if settings.size == "paper" else 4)
+    given = {"layers": settings.layers, "span_weight": settings.span_weight}
     chosen: dict[str, Any] = {name: value for name, value in given.items() if value is not None}
-    return replace(settings, division=config.division, **chosen)
+    return replace(sizes, division=settings.division, **chosen)
 
 
-def _word_encoder(config: ParserConfig, trees: Sequence[Tree]) -> tuple[Words, dict[str, Any]]:
+def _word_encoder(settings: ParserSettings, trees: Sequence[Tree]) -> tuple[Words, dict[str, Any]]:
     """The module, and its description for the card."""
-    if config.start_from:
-        return _inherited(parser_folder(config.start_from), config)
-    if config.plm == "none":
-        return _lexical(trees, config.vectors), {}
-    plm = lasting_name(config.plm or DEFAULT_PLM, ALIASES)
+    if settings.start_from:
+        return _inherited(parser_folder(settings.start_from), settings)
+    if settings.plm == "none":
+        return _lexical(trees, settings.vectors), {}
+    plm = settings.plm or DEFAULT_PLM
     available = load_architecture(plm).layers
-    layers = config.encoder_layers or max(1, 2 * available // 3)
-    frozen = layers // 4 if config.frozen_layers is None else config.frozen_layers
+    layers = settings.encoder_layers or max(1, 2 * available // 3)
+    frozen = layers // 4 if settings.frozen_layers is None else settings.frozen_layers
     if layers > available:
         raise UserError(f"--encoder-layers {layers}: {plm} has {available}")
     if frozen > layers:
         raise UserError(f"--frozen-layers {frozen}: only {layers} layers are kept")
-    if rank := DEFAULT_RANK if config.rank is None else config.rank:
+    if rank := DEFAULT_RANK if settings.rank is None else settings.rank:
         description: dict[str, Any] = {"plm": plm, "layers": layers, "frozen": frozen, "rank": rank}
         return chart_folder.low_rank_words(**description), description
     words = EncoderWords(*load_encoder(plm))
@@ -156,14 +169,16 @@ def _word_encoder(config: ParserConfig, trees: Sequence[Tree]) -> tuple[Words, d
     return words, chart_folder.describe_whole(words)
 
 
-def _inherited(folder: Path, config: ParserConfig) -> tuple[Words, dict[str, Any]]:
+def _inherited(folder: Path, settings: ParserSettings) -> tuple[Words, dict[str, Any]]:
     card = read_card(folder)
     if card.kind == "arc-standard" or card.origin == "authors":
-        raise UserError(f"--start-from {config.start_from}: needs an hpsg or lal from train-parser")
-    owner = chart_folder.encoder_folder(folder)
-    description = read_card(owner).settings["words"]
-    if config.share_encoder:
-        place = Path(os.path.relpath(owner.resolve(), Path(config.out).resolve())).as_posix()
+        raise UserError(
+            f"--start-from {settings.start_from}: needs an hpsg or lal from train-parser"
+        )
+    owner = encoder_folder(folder)
+    description = words_description(owner)
+    if settings.share_encoder:
+        place = Path(os.path.relpath(owner.resolve(), Path(settings.out).resolve())).as_posix()
         description = {"shared": place, "identity": folder_identity(owner)}
     return chart_folder.load_words(owner), description
 

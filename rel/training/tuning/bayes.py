@@ -8,7 +8,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from rel.models.space import Settings, Space
+from rel.models.space import Candidate, Space
 
 RANDOM_TRIALS = 8  # before the process has enough to go on
 CANDIDATES = 2000
@@ -55,15 +55,15 @@ def expected_improvement(mean: Tensor, deviation: Tensor, best: Tensor) -> Tenso
 
 
 def suggest(
-    space: Space, tried: Sequence[Settings], scores: Sequence[float], seed: int
-) -> Settings:
+    space: Space, tried: Sequence[Candidate], scores: Sequence[float], seed: int
+) -> Candidate:
     """Depends only on its arguments, so a resumed search goes on as an unbroken one would."""
     chooser = random.Random(f"{seed}/{len(tried)}")
 
-    def anywhere() -> Settings:
+    def anywhere() -> Candidate:
         return {name: axis.value(chooser.random()) for name, axis in space.items()}
 
-    def near(settings: Any) -> Settings:
+    def near(settings: Any) -> Candidate:
         moved = {
             name: axis.value(min(max(chooser.gauss(axis.unit(settings[name]), 0.1), 0), 1))
             for name, axis in space.items()

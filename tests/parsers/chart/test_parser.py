@@ -7,7 +7,7 @@ import torch
 
 from rel.parsers.chart.brackets import read_brackets
 from rel.parsers.chart.charts import hinge_loss
-from rel.parsers.chart.layers import Layout
+from rel.parsers.chart.layers import RowLayout
 from rel.parsers.chart.lexical import LexicalWords, Lexicon
 from rel.parsers.chart.parser import ChartParser, collect_symbols
 from rel.parsers.chart.scorers import SpanScorer
@@ -115,6 +115,6 @@ def test_the_hinge_equals_brute_force(seed):
         for labels in product([0, 1], *[[None, 0, 1]] * 4)
     ]
     best = max(score(t) + sum(t.get(span) != gold.get(span) for span in t | gold) for t in trees)
-    layout, groups = Layout([3], projected.device), torch.tensor([False, False])
+    layout, groups = RowLayout([3], projected.device), torch.tensor([False, False])
     loss = hinge_loss(scorer, projected, layout, groups, [gold])
     assert loss.item() == pytest.approx(best - score(gold), abs=1e-4)

@@ -3,7 +3,9 @@ from collections import Counter
 
 import pytest
 
-from rel.data.datasets import all_examples, load_dataset, load_test, thinned
+from rel.data.datasets import all_examples, build_test, for_training, load_dataset, load_test
+from rel.data.settings import DataSettings
+from rel.data.sources import find_source
 from rel.weights.errors import UserError
 
 
@@ -35,6 +37,10 @@ def save(tmp_path):
         return str(tmp_path / "all.jsonl" if "all" in splits else tmp_path)
 
     return save
+
+
+def thinned(dataset, ratio):
+    return for_training(dataset, DataSettings(data="", negative_ratio=ratio))
 
 
 def labels(examples):
@@ -77,8 +83,11 @@ def test_unlisted_pairs_are_negatives_where_their_types_could_relate(save):
     assert (dataset.negative, dataset.type_pairs) == ("no_relation", {("PERSON", "CITY")})
     assert labels(dataset.train) == {"lives in": 10, "no_relation": 10}
     assert labels(dataset.test) == {"lives in": 1, "no_relation": 2}
-    assert load_test(data, type_pairs=dataset.type_pairs).test == dataset.test
-    fewer = thinned(load_dataset(data, negative="nil"), 0.5, 0)
+    assert (
+        build_test(find_source(data), DataSettings(data=data), dataset.type_pairs).test
+        == dataset.test
+    )
+    fewer = thinned(load_dataset(data, negative="nil"), 0.5)
     assert labels(fewer.train) == {"lives in": 10, "nil": 5}
     assert labels(fewer.test) == {"lives in": 1, "nil": 2}
 
@@ -86,7 +95,7 @@ def test_unlisted_pairs_are_negatives_where_their_types_could_relate(save):
 @pytest.mark.parametrize(("ratio", "message"), [(1, "needs a negative class"), (0, "above 0")])
 def test_thinning_needs_negatives_and_a_ratio(save, ratio, message):
     with pytest.raises(UserError, match=message):
-        thinned(load_dataset(save(all=rows("ab" * 5))), ratio, 0)
+        thinned(load_dataset(save(all=rows("ab" * 5))), ratio)
 
 
 def test_directed_labels_give_pairs_in_text_order(save):
@@ -99,7 +108,7 @@ def test_directed_labels_give_pairs_in_text_order(save):
 def test_all_examples_keeps_the_order_and_needs_no_labels(save):
     listed, unlisted = passages(2, "x", 2, 0)
     data = save(test=["<e1>a</e1> <e2>b</e2>"], train=[listed, unlisted | {"relations": []}])
-    ids = [example.id for example in all_examples(data)]
+    ids = [example.id for example in all_examples(find_source(data))]
     assert ids == ["1:2-0", "2:0-1", "2:0-2", "2:1-0", "2:1-2", "2:2-0", "2:2-1", "1"]
 
 
@@ -135,7 +144,13 @@ def test_brat_folders_as_splits(tmp_path):
         ({"all": rows("ab" * 5)}, {"negative": "c"}, "not among the labels"),
         ({"all": rows(["a(e1,e2)", "b"] * 5)}, {}, "'b' has no direction"),
         ({"all": passages(9, "Other")}, {"negative": "other"}, "not among the labels"),
-        ({"all": rows("ab" * 5)}, {"dev_fraction": 1}, "under 1"),
+        ({"all": rows("a" * 9 + "b")}, {}, "'a' holds 90% .* --negative 'a', .* --no-negative"),
+        ({"all": rows("01" * 3)}, {}, "'0' holds 50%"),
+        ({"all": rows(["false", "false", "true"])}, {}, "'false' holds 67%"),
+        ({"all": rows("ab" * 5)}, {"symmetric": "c"}, "--symmetric 'c' is not among the labels"),
+        ({"all": rows("ab" * 5)}, {"negative": "a", "no_negative": True}, "contradicts"),
+        ({"all": rows(["a", "Other"] * 5)}, {"metric": "semeval2010"}, "not a SemEval-2010 label"),
+        ({"all": rows("ab" * 5)}, {"dev_fraction": 1}, "at most 0.9"),
     ],
 )
 def test_bad_data_is_refused_before_training(save, splits, options, message):
@@ -146,3 +161,47 @@ def test_bad_data_is_refused_before_training(save, splits, options, message):
 def test_an_unknown_name_lists_the_known_ones():
     with pytest.raises(UserError, match=r"semval: no such file or folder.*semeval2010"):
         load_dataset("semval")
+
+
+@pytest.mark.parametrize("name", ["no relation", "no-relation", "No-rel", "N/A", "NO_RELATION"])
+def test_the_plain_spellings_of_no_relation(save, name):
+    assert load_dataset(save(all=rows([name] * 9 + ["a"]))).negative == name
+
+
+def test_no_negative_keeps_every_label_and_only_listed_pairs(save):
+    assert load_dataset(save(all=rows(["Other"] * 9 + ["a"])), no_negative=True).negative is None
+    dataset = load_dataset(save(all=passages(9) + passages(9, "met", 0, 1)), no_negative=True)
+    assert labels(dataset.train + dataset.test) == {"lives in": 9, "met": 9}
+
+
+def test_the_test_fraction_can_be_nothing_and_is_not_overruled_in_silence(save, caplog):
+    data = save(all=rows("ab" * 10))
+    assert [len(load_dataset(data, test_fraction=f).test) for f in (0, 0.5)] == [0, 10]
+    load_dataset(save(train=rows("ab"), test=rows("a")), test_fraction=0.5)
+    assert "--test-fraction is not used" in caplog.text
+
+
+def test_bad_rows_are_all_counted_and_in_test_stand_in_as_missed(save, caplog):
+    bad = [{"text": "<e1></e1> <e2>x</e2>", "label": "a"}] * 11 + [
+        {"text": "<e1>a</e1> <e2>b</e2>"}
+    ]
+    data = save(train=rows(["a", "Other"]) + bad[:1], test=rows("a") + bad)
+    with pytest.raises(
+        UserError, match=r"(?s)^13 bad rows.*train.jsonl:3: .*test.jsonl:10: .*and 3 more"
+    ):
+        load_dataset(data)
+    dataset = load_dataset(data, skip_bad_rows=True)
+    assert dataset.bad_rows == {"train": 1, "test": 12} and "Skipped 13 bad" in caplog.text
+    assert labels(x for x in dataset.test if x.skipped) == {"a": 11, "(unreadable)": 1}
+    assert len(for_training(dataset, DataSettings(data="")).train) == 2
+
+
+def test_a_symmetric_relation_is_scored_once_and_trained_in_both_orders(save):
+    dataset = load_dataset(
+        save(train=passages(4, "met", 1, 0), test=passages(1, "met", 1, 0)), symmetric="met"
+    )
+    assert [(x.id, x.label) for x in dataset.test] == [("1:0-1", "met"), ("1:1-0", "no_relation")]
+    assert labels(for_training(dataset, DataSettings(data="")).train) == {"met": 8}
+    directed = rows(["wed(e1,e2)", "wed(e2,e1)", "owns(e1,e2)", "Other"] * 5)
+    dataset = load_dataset(save(all=directed), symmetric=["wed"], test_fraction=0)
+    assert labels(dataset.train) == {"wed": 10, "owns(e1,e2)": 5, "Other": 5}

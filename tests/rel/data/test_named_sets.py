@@ -24,7 +24,10 @@ from rel.example import BadRow
 from rel.weights.errors import UserError
 from rel.weights.storage import file_hash
 
-ITEMS = b'1\t"<e1>a</e1> <e2>b</e2>"\r\nOther\r\n\r\n2\t"<e1>c</e1> <e2>d</e2>"\r\nX(e1,e2)\r\n'
+ITEMS = (
+    b'1\t"<e1>a</e1> <e2>b</e2>"\r\nOther\r\n\r\n'
+    b'2\t"<e1>c</e1> <e2>d</e2>"\r\nCause-Effect(e1,e2)\r\n'
+)
 
 
 @pytest.fixture(autouse=True)

@@ -1,9 +1,10 @@
 import random
 from collections import Counter
+from dataclasses import replace
 
 import pytest
 
-from rel.data.splits import hold_out, stratified_folds
+from rel.data.splits import hold_out, sentence_letters, stratified_folds
 from rel.example import Entity, Example
 from rel.weights.errors import UserError
 
@@ -18,7 +19,7 @@ def examples(sentences, labels):
 def test_classes_are_shared_out_evenly():
     rows = examples(range(151), "a" * 100 + "b" * 50 + "c")
     assert Counter(e.label for e in hold_out(rows, 0.2, 0)[1]) == {"a": 20, "b": 10}
-    for _, held in stratified_folds(rows, 5, 0):
+    for _, held, _ in stratified_folds(rows, 5, 0):
         assert Counter(e.label for e in held if e.label != "c") == {"a": 20, "b": 10}
 
 
@@ -27,11 +28,11 @@ def test_a_sentence_stays_on_one_side(seed):
     rng = random.Random(seed)
     rows = examples(rng.choices(range(100), k=200), rng.choices("abcd", [50, 20, 5, 1], k=200))
     folds = stratified_folds(rows, 4, seed)
-    assert Counter(e for _, held in folds for e in held) == Counter(rows)
-    train, test = hold_out(rows, 0.2, seed)
+    assert Counter(e for _, held, _ in folds for e in held) == Counter(rows)
+    train, test, _ = hold_out(rows, 0.2, seed)
     assert 35 <= len(test) <= 45
     assert {e.label for e in train} == {e.label for e in rows}
-    for kept, held in [(train, test), *folds]:
+    for kept, held, *_ in [(train, test), *folds]:
         assert len(kept) + len(held) == len(rows)
         assert not {e.text for e in kept} & {e.text for e in held}
 
@@ -49,3 +50,27 @@ def test_too_few_sentences():
         hold_out(rows, 0.2, 0)
     with pytest.raises(UserError, match="the folds must number"):
         stratified_folds(rows, 2, 0)
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_document_and_a_sentences_twins_stay_on_one_side(seed):
+    rows = [replace(e, document=f"d{int(e.id) // 4}") for e in examples(range(160), "ab" * 80)]
+    rows += [
+        replace(e, id=f"{e.id}'", text=f"{e.text.upper()} “.”", document=None) for e in rows[::8]
+    ]
+    for kept, held, unit in [hold_out(rows, 0.2, seed), *stratified_folds(rows, 4, seed)]:
+        kept, held = ({int(e.id.rstrip("'")) // 4 for e in side} for side in (kept, held))
+        assert unit == "document" and 6 <= len(held) <= 12 and not kept & held
+
+
+def test_one_document_is_split_by_its_sentences():
+    rows = [replace(e, document="d") for e in examples(range(50), "ab" * 25)]
+    _, held, unit = hold_out(rows, 0.2, 0)
+    assert (len(held), unit) == (10, "sentence")
+    assert [len(fold.held_out) for fold in stratified_folds(rows, 5, 0)] == [10] * 5
+
+
+def test_only_case_spacing_and_punctuation_are_ignored():
+    assert sentence_letters("Él dit « oui ».") == sentence_letters("él dit oui")
+    assert sentence_letters("A-b, c.") == sentence_letters("a b c…")
+    assert len({sentence_letters(text) for text in ("कुल", "कल", "雨", "雪", "?", "!")}) == 6

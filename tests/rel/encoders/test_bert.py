@@ -7,7 +7,7 @@ import transformers
 import rel
 from rel.encoders import load_encoder, pack
 from rel.encoders.dropout import Dropout
-from rel.weights.hub import ALIASES
+from rel.weights.architecture import ALIASES
 from tests.tiny import save_bert
 
 TEXTS = [

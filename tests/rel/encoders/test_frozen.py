@@ -4,7 +4,6 @@ from torch import nn
 
 from rel.encoders import frozen, load_encoder
 from rel.encoders.frozen import Int8Linear, PrepackedLinear, freeze_layers
-from rel.environment import describe_environment
 from rel.runtime import Runtime
 from tests.bench.materials import has_int8
 from tests.tiny import save_bert, save_xlnet
@@ -103,7 +102,7 @@ def test_prepacked_weights_are_used_only_if_they_answer_rightly(tiny_bert, monke
 
 def test_a_torch_that_tells_nothing_of_the_cpu_runs_in_fp32(tiny_bert, monkeypatch, caplog):
     monkeypatch.delattr(torch.cpu, "get_capabilities")
-    assert describe_environment(Runtime.choose("cpu"))["hardware"]["precision"] == "fp32"
+    assert Runtime.choose("cpu").environment()["hardware"]["precision"] == "fp32"
     assert frozen_error(tiny_bert, "int8")[1] == 0
     assert caplog.messages == [
         "int8 is not used, as torch finds no AVX2 on this CPU; going on in fp32."

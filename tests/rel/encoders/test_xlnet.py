@@ -7,7 +7,7 @@ import torch
 import transformers
 
 from rel.encoders import build_encoder, load_encoder, load_subwords, pack
-from rel.training.pretraining import permutation_mask
+from rel.training.pretraining.objectives import permutation_mask
 from rel.weights.architecture import read_architecture
 from rel.weights.checkpoint import Vocabulary
 from rel.weights.convert import convert_tensors

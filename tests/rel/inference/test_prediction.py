@@ -12,17 +12,12 @@ import pytest
 
 import rel
 from rel import UserError
-from rel.data.labels import Labels
-from rel.data.rows import parse_row
 from rel.parsers.arc_standard.model import ArcStandard
 from rel.parsers.conllu import format_conllu
 from rel.parsers.tree import Tree
 from tests.tiny import toy_rows, write_rows
 
 RUN = Path(rel.__file__).parent.parent / "run.py"
-FORWARD, BACKWARD = (
-    parse_row(t, "row", "1") for t in ("<e1>a</e1> <e2>b</e2>", "<e2>a</e2> <e1>b</e1>")
-)
 
 
 def tagged(row):
@@ -86,19 +81,6 @@ def test_an_order_that_was_never_seen_is_not_guessed_at(model):
     (answer,) = model.predict("The <e2>storm</e2> causes rain <e1>flood</e1>.")
     assert (answer["label"], answer["probability"]) == ("Other", None)
     assert "order" in answer["note"]
-
-
-def test_a_label_is_not_given_in_an_order_that_it_never_had():
-    labels = Labels(["Other", "causes", "owns"], "Other", False, ["causes", "owns"], ["owns"], None)
-    assert labels.answer(FORWARD, [0.125, 0.625, 0.25]).label == "causes"
-    answer = labels.answer(BACKWARD, [0.125, 0.625, 0.25])
-    assert (answer.label, answer.probabilities) == (
-        "Other",
-        {"Other": 0.75, "causes": 0, "owns": 0.25},
-    )
-    assert (
-        Labels(["a", "b"], None, False, ["a", "b"], [], None).answer(BACKWARD, [1, 0]).label is None
-    )
 
 
 def test_labels_that_carry_the_direction_are_flipped(tmp_path, toy_settings):
@@ -212,14 +194,15 @@ def test_a_model_of_given_heads_needs_heads_or_a_parser_of_its_scheme(toy_run, t
 @pytest.mark.parametrize(
     ("name", "damage", "message"),
     [
-        ("weights.safetensors", lambda content: content[:-100], "weights are missing or damaged"),
+        ("weights.safetensors", lambda content: content[:-100], "missing or damaged"),
+        ("weights.safetensors", lambda c: c[:-9000] + bytes(4000) + c[-5000:], "checksum"),
         (
             "config.json",
-            lambda content: content.replace(b'"format": 1', b'"format": 2'),
+            lambda content: content.replace(b'"format": 2', b'"format": 3'),
             "upgrade rel",
         ),
         ("config.json", lambda content: b"{}", "damaged"),
-        ("tokenizer.json", lambda content: content[:50], "cannot be read"),
+        ("tokenizer.json", lambda content: content[:50], "checksum"),
     ],
 )
 def test_a_damaged_folder_gets_one_message(toy_run, tmp_path, command, name, damage, message):

@@ -8,11 +8,12 @@ from torch.nn import functional as F
 
 import rel
 from rel import UserError
-from rel.config import Config
 from rel.data.rows import parse_row
 from rel.models.cnn import network
 from rel.models.cnn.network import PathCnn
+from rel.models.registry import run_settings
 from rel.parsing.collapsing import collapse
+from rel.parsing.settings import TreeSettings
 from rel.parsing.tree_source import TreeSource
 from rel.paths import find_path
 from tests.padded_cnn import PaddedCnn
@@ -38,7 +39,7 @@ def settings(tiny_bert):
 @pytest.mark.parametrize("activation", ["relu", "sigmoid", "tanh", "softplus", "identity"])
 def test_loss_and_gradients_equal_those_of_a_padded_convolution(settings, pooling, activation):
     torch.manual_seed(0)
-    config = Config(
+    config = run_settings(
         data="toy", pooling=pooling, activation=activation, filters="1-3-12", **settings
     )
     ours = PathCnn.create(config, EXAMPLES[:4], LABELS).eval()
@@ -60,7 +61,7 @@ def test_loss_and_gradients_equal_those_of_a_padded_convolution(settings, poolin
 
 @pytest.mark.parametrize("outputs", [slice(3), slice(None, None, -1)])
 def test_max_pooling_survives_a_change_in_torchs_private_outputs(settings, monkeypatch, outputs):
-    model = PathCnn.create(Config(data="toy", **settings), EXAMPLES, LABELS).eval()
+    model = PathCnn.create(run_settings(data="toy", **settings), EXAMPLES, LABELS).eval()
     items = [(path, 1) for path in model.encode(EXAMPLES)]
     expected, real = model.loss(items), torch.embedding_bag
     changed = SimpleNamespace(
@@ -77,8 +78,10 @@ def test_max_pooling_survives_a_change_in_torchs_private_outputs(settings, monke
 def test_it_learns_and_is_restored(settings, toy_data, tmp_path, flags):
     model = rel.train(toy_data, out=tmp_path, **settings | flags, max_norm=1.5)
     assert model.evaluate(toy_data)["official"] == model.result["official"] > 55
-    assert model.runs[0].network.classifier.weight.norm(dim=1).max() <= 1.5001
-    assert model.record.config.collapse_entities == (flags.get("parser") == "arc-standard")
+    assert model.predictor.first.network.classifier.weight.norm(dim=1).max() <= 1.5001
+    assert model.predictor.first.settings.collapse_entities == (
+        flags.get("parser") == "arc-standard"
+    )
 
 
 def test_vectors_from_a_file_stay_static_and_travel_with_the_run(settings, toy_data, tmp_path):
@@ -86,7 +89,7 @@ def test_vectors_from_a_file_stay_static_and_travel_with_the_run(settings, toy_d
     vectors.write_text("".join(f"{word} {n} 1 -1\n" for n, word in enumerate([*NOUNS, "unseen"])))
     rel.train(toy_data, out=tmp_path / "run", embeddings=vectors, **settings)
     vectors.unlink()
-    moved = rel.load(shutil.move(tmp_path / "run", tmp_path / "moved")).runs[0].network
+    moved = rel.load(shutil.move(tmp_path / "run", tmp_path / "moved")).predictor.first.network
     row = toy_rows(1)[0]
     row["tokens"][1] = "Unseen"
     token = moved.encode([parse_row(row, "row", "1")])[0][0]
@@ -120,7 +123,9 @@ def test_a_collapsed_entity_is_one_word_to_the_parser_and_whole_in_the_path():
         "functions",
         ".",
     ]
-    (parsed,) = TreeSource("arc-standard", "sb", collapse=True).attach([example])
+    (parsed,) = TreeSource(
+        TreeSettings(parser="arc-standard", scheme="sb", collapse_entities=True)
+    ).attach([example])
     assert (
         find_path(parsed).labelled
         == "feature functions ← pobj ← as ← prep ← treated → nsubjpass → sources of knowledge"
@@ -128,7 +133,7 @@ def test_a_collapsed_entity_is_one_word_to_the_parser_and_whole_in_the_path():
     nested = parse_row("<e1>steel <e2>pipe</e2></e1> joints", "row", "1")
     assert collapse(nested, ["steel", "pipe", "joints"]).words == ["steel", "pipe", "joints"]
     with pytest.raises(UserError, match="needs a parser"):
-        TreeSource("given", collapse=True)
+        TreeSource(TreeSettings(parser="given", collapse_entities=True))
 
 
 @pytest.mark.parametrize("model", ["cnn", "rbert"])
@@ -149,6 +154,6 @@ def test_folds_answer_each_training_example_once(settings, toy_data, tmp_path, m
 
 def test_flags_of_the_other_model_are_refused():
     with pytest.raises(UserError, match="--filters does not apply"):
-        Config(data="sample", filters="3")
+        run_settings(data="sample", filters="3")
     with pytest.raises(UserError, match="--markers does not apply"):
-        Config(data="sample", model="cnn", markers="typed")
+        run_settings(data="sample", model="cnn", markers="typed")

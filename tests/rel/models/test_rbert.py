@@ -6,10 +6,10 @@ from tokenizers import Tokenizer
 from torch.nn import functional as F
 
 from rel import UserError
-from rel.config import Config
 from rel.data.rows import parse_row
 from rel.models.rbert.marking import crop
 from rel.models.rbert.network import RBert
+from rel.models.registry import run_settings
 from rel.runtime import Runtime
 from rel.weights.convert import convert_tensors
 from tests.padded_rbert import PaddedRBert, pad_inputs
@@ -19,7 +19,7 @@ EXAMPLES = [parse_row(row, "toy", "1") for row in toy_rows(9)]
 
 
 def build(plm, parser="given", **settings):
-    config = Config(data="toy", plm=str(plm), parser=parser, **settings)
+    config = run_settings(data="toy", plm=str(plm), parser=parser, **settings)
     return RBert.create(config, EXAMPLES, ["a", "b", "c"]).eval()
 
 

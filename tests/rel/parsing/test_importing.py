@@ -9,11 +9,16 @@ import torch
 
 from rel.parsers.tree import Tree
 from rel.parsing.importing import import_authors
-from rel.parsing.loading import load_parser
-from rel.training.parser.run import train_parser
-from rel.training.parser.settings import ParserConfig
+from rel.training.parser.run import learn_parser
+from rel.training.parser.settings import ParserSettings
 from rel.weights.errors import UserError
-from tests.rel.parsing.toy_parser_files import WIDTH, bert_tensors, write_bert, write_treebank
+from tests.rel.parsing.toy_parser_files import (
+    WIDTH,
+    bert_tensors,
+    opened,
+    write_bert,
+    write_treebank,
+)
 
 HALF, HEADS, KEY, HIDDEN, LABEL_HEADS, LABEL_WIDTH = 6, 2, 4, 7, 5, 8
 TAGS, RELATIONS = ["<START>", "<STOP>", "UNK", "NN", ":"], ["nsubj", "root", "prep"]
@@ -139,7 +144,7 @@ def convert(tmp_path, monkeypatch):
             stored = {"spec": spec, "state_dict": collections.OrderedDict(state)}
             torch.save(stored, tmp_path / "theirs.pt", _use_new_zipfile_serialization=False)
         import_authors(tmp_path / "theirs.pt", tmp_path / "ours", plm, tagger)
-        return load_parser(str(tmp_path / "ours"), precision="fp32")
+        return opened(str(tmp_path / "ours"), precision="fp32")
 
     return run
 
@@ -148,7 +153,7 @@ def convert(tmp_path, monkeypatch):
 def test_an_imported_parser_computes_the_authors_scores(convert, tmp_path, lal):
     tagger, tensors = str(tmp_path / "tagger"), random_tensors(lal)
     treebank = write_treebank(tmp_path / "toy.conllu")
-    train_parser(ParserConfig(parser="arc-standard", train=treebank, out=tagger, epochs=1))
+    learn_parser(ParserSettings.given(parser="arc-standard", train=treebank, out=tagger, epochs=1))
     parser = convert(tensors, tagger, use_lal=lal, use_tags=lal)
     assert parser.description == f"{'lal' if lal else 'hpsg'} (authors' weights)"
     assert parser.scheme == "sb" and parser.parse([WORDS])[0].heads.count(0) == 1

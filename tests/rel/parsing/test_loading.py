@@ -7,11 +7,11 @@ from rel.parsers.evaluation import score_trees
 from rel.parsers.folder import read_card, read_weights
 from rel.parsers.tree import MAX_WORDS, check_heads
 from rel.parsers.treebank import read_treebank
-from rel.parsing.chart_folder import encoder_folder
-from rel.parsing.loading import SHIPPED, load_parser
-from rel.training.parser.settings import KINDS
+from rel.parsing.parser_folder import SHIPPED, encoder_folder
+from rel.parsing.settings import SHIPPED_PARSERS
 from rel.weights.errors import UserError
 from tests.bench.materials import has_int8
+from tests.rel.parsing.toy_parser_files import opened, write_treebank
 
 
 def test_the_settings_and_the_loader_import_nothing_heavy():
@@ -20,17 +20,17 @@ def test_the_settings_and_the_loader_import_nothing_heavy():
     assert run.stdout.strip() == b"set()"
 
 
-@pytest.mark.parametrize("name", KINDS)
+@pytest.mark.parametrize("name", SHIPPED_PARSERS)
 def test_a_shipped_parser_refuses_another_language(name):
     with pytest.raises(UserError, match=f"the shipped {name} parser is for English, not 'tr'"):
-        load_parser(name, lang="tr")
+        opened(name, lang="tr")
 
 
 def test_an_unknown_name_lists_the_known_ones(tmp_path):
     with pytest.raises(UserError, match="choose lal, hpsg, arc-standard, stanford or a folder"):
-        load_parser("lall")
+        opened("lall")
     with pytest.raises(UserError, match="not a parser's folder"):
-        load_parser(str(tmp_path))
+        opened(str(tmp_path))
 
 
 def test_the_shipped_chart_parsers_are_whole_small_and_joint():
@@ -44,7 +44,7 @@ def test_the_shipped_chart_parsers_are_whole_small_and_joint():
 @pytest.mark.slow
 @pytest.mark.parametrize(("name", "uas", "las"), [("lal", 93, 91), ("hpsg", 92.5, 90.5)])
 def test_shipped_accuracy(data_dir, name, uas, las):
-    parser = load_parser(name)
+    parser = opened(name)
     assert parser.description == f"{name} (shipped weights)"
     ewt, gum = (
         score_trees(gold, parser.parse([tree.words for tree in gold]))
@@ -61,7 +61,7 @@ def test_shipped_accuracy(data_dir, name, uas, las):
 def test_int8_costs_the_parser_little(data_dir):
     gold = read_treebank(data_dir / "treebanks/ewt/test.conllu")
     plain, fast = (
-        score_trees(gold, load_parser("lal", precision=precision).parse([t.words for t in gold]))
+        score_trees(gold, opened("lal", precision=precision).parse([t.words for t in gold]))
         for precision in ("auto", "int8")
     )
     assert fast["las"] >= plain["las"] - 0.3
@@ -70,13 +70,14 @@ def test_int8_costs_the_parser_little(data_dir):
 @pytest.mark.slow
 def test_the_longest_sentence_is_one_tree():
     words = ["Wind", "moves", "sand", ",", "and"] * (MAX_WORDS // 5)
-    [tree] = load_parser("lal").parse([words])
+    [tree] = opened("lal").parse([words])
     check_heads(tree.heads)
     assert tree.words == words and tree.heads.count(0) == 1
 
 
-def test_a_parser_is_never_written_over_a_run_or_an_encoder(toy_run, tiny_bert, command):
+def test_a_parser_is_never_written_over_a_run_or_an_encoder(toy_run, tiny_bert, command, tmp_path):
+    treebank = write_treebank(tmp_path / "toy.conllu")
     for folder in toy_run, tiny_bert:
-        status, _, message = command("train-parser", train="unread.conllu", out=folder)
+        status, _, message = command("train-parser", train=treebank, out=folder)
         assert status == 2
         assert "another model is there" in message

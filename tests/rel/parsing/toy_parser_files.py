@@ -7,6 +7,8 @@ import torch
 from safetensors.torch import save_file
 
 from rel.parsers.conllu import format_conllu
+from rel.parsing.loading import open_parser
+from rel.runtime import Runtime
 from tests.parsers.chart.toy import TREES
 
 WIDTH, LAYERS, MAX_PIECES = 16, 3, 48
@@ -55,3 +57,7 @@ def write_treebank(path, brackets=True):
     if brackets:
         path.with_suffix(".trees").write_text("".join(f"{tree.brackets}\n" for tree in TREES))
     return str(path)
+
+
+def opened(name, lang="en", device="auto", precision="auto"):
+    return open_parser(str(name), Runtime.choose(device, precision), lang)

@@ -1,12 +1,12 @@
 """Run folders written as JSON, with made-up answers and their true scores."""
 
 import random
+from dataclasses import asdict
 from itertools import takewhile
 
-from rel.config import Config
 from rel.data.labels import Labels
-from rel.parsing.tree_source import ParserRecord
-from rel.run_record import Record
+from rel.models.registry import run_settings
+from rel.run_folder import ParserRecord, Record
 from rel.scoring import score, semeval2010, semeval2018
 from rel.weights.storage import write_json
 
@@ -15,6 +15,8 @@ LABELS = {
     "semeval2018": semeval2018.LABELS,
     "tacred": ("no_relation", "per:title", "org:founded"),
     "micro": ("Other", "causes", "part of"),
+    "macro": ("Other", "causes", "part of"),
+    "directed-macro": ("Other", "owns(e1,e2)", "owns(e2,e1)", "likes(e1,e2)"),
 }
 
 
@@ -49,7 +51,7 @@ def scored(rows, metric):
 
 def write_run(folder, wrong=(), origin="shipped", identity="1", fold_wrong=None, **flags):
     """`fold_wrong` gives each fold's wrong answers."""
-    config = Config(**{"data": "sample", "folds": len(fold_wrong or ())} | flags)
+    config = run_settings(**{"data": "sample", "folds": len(fold_wrong or ())} | flags)
     data = {"semeval": "semeval2010"}.get(config.data, config.data)
     metric = next((name for name in LABELS if data.startswith(name)), "micro")
     parser = ParserRecord("none", "none")
@@ -60,7 +62,7 @@ def write_run(folder, wrong=(), origin="shipped", identity="1", fold_wrong=None,
     rows = answers(metric, wrong)
     scores, folds = scored(rows, metric), []
     labels = Labels(LABELS[metric], scores["negative"], False, [], [], None)
-    Record("", config, labels, parser, {}, metric, on).save(folder)
+    Record(asdict(config), asdict(labels), parser, {}, metric, on).save(folder)
     for number, missed in enumerate(fold_wrong or (), 1):
         held_out = answers(metric, missed, 12, f"{number}.", parser.scheme)
         folds.append(scored(held_out, metric))

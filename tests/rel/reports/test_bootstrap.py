@@ -3,14 +3,14 @@ from statistics import fmean
 import numpy as np
 import pytest
 
-from rel.reports.bootstrap import official, paired_gain, tallies
-from rel.reports.runs import Item
+from rel.reports.bootstrap import cells_of, paired_gain, resampled_scores
+from rel.reports.runs import Outcome
 from rel.scoring import score
 from tests.rel.reports.made_up import LABELS, answers, noisy, scored
 
 
 def items(rows):
-    return [Item(**row) for row in rows]
+    return [Outcome(**row) for row in rows]
 
 
 @pytest.mark.parametrize("metric", LABELS)
@@ -19,15 +19,16 @@ def test_weighted_metric_equals_the_scorer_on_the_resample(metric, size):
     runs = [noisy(metric, size, seed, accuracy) for seed, accuracy in enumerate((0, 0.5, 1))]
     draws = np.random.default_rng(size).integers(size, size=(15, size))
     weights = np.array([np.bincount(row, minlength=size) for row in draws])
-    marks = tallies(list(map(items, runs)), metric, scored(runs[0], metric)["negative"])
+    negative = scored(runs[0], metric)["negative"]
+    found = [resampled_scores(weights.T, cells_of(items(run)), metric, negative) for run in runs]
     expected = [[scored([r[i] for i in row], metric)["official"] for r in runs] for row in draws]
-    assert official(weights, marks, metric) == pytest.approx(np.array(expected))
+    assert np.transpose(found) == pytest.approx(np.array(expected))
 
 
 def test_labels_unknown_to_gold_cost_precision_without_a_negative_class():
     gold, given = ["a", "b(x)", "a", "b(y)"], ["a", "(no answer)", "c", "b(x)"]
-    run = [Item("", *pair, 0, 0, "", None) for pair in zip(gold, given, strict=True)]
-    found = official(np.ones((1, 4)), tallies([run], "micro", None), "micro")
+    run = [Outcome("", *pair, 0, 0, "", None) for pair in zip(gold, given, strict=True)]
+    found = resampled_scores(np.ones((4, 1)), cells_of(run), "micro", None)
     assert found.item() == pytest.approx(score(gold, given)["official"])
 
 

@@ -1,6 +1,7 @@
 from functools import partial
 
-from rel.reports import curves, report
+from rel.reports import curves
+from rel.reports.document import report_runs
 from rel.reports.groups import group_runs
 from rel.reports.runs import read_runs
 from tests.rel.reports.made_up import write_run
@@ -28,13 +29,13 @@ def test_lines_are_means_over_seeds_beside_the_thesis_s_best(tmp_path):
         other.get_title(),
     ]
 
-    assert "](figure-5.2.png)" in report(runs, tmp_path / "out")
+    assert "](figure-5.2.png)" in report_runs(runs, tmp_path / "out")
     assert (tmp_path / "out/figure-5.3.png").read_bytes().startswith(b"\x89PNG")
     assert "{figure-5.3.png}" in (tmp_path / "out/report.tex").read_text(encoding="utf-8")
 
 
 def test_without_matplotlib_the_tables_are_still_written(tmp_path, monkeypatch):
     monkeypatch.setattr(curves, "find_spec", lambda name: None)
-    text = report([thesis(tmp_path / "a", data="tacred")], tmp_path / "out")
+    text = report_runs([thesis(tmp_path / "a", data="tacred")], tmp_path / "out")
     assert "Figure 5.5" in text and "needs matplotlib" in text and "Table 5.3" in text
     assert not list(tmp_path.glob("out/*.png"))

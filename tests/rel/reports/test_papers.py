@@ -3,7 +3,7 @@ from statistics import fmean
 
 import pytest
 
-from rel.reports import report
+from rel.reports.document import report_runs
 from rel.weights.storage import write_json
 from tests.rel.reports.made_up import answers, cells, official, scored, write_run
 
@@ -35,7 +35,7 @@ def paper(tmp_path_factory):
     cnn(root / "search/trial-2", filters="4-5", lr=0.002, fold_wrong=FOLDS["conll08"])
     trials = [{"complete": score < 9, "score": score} for score in (1, 2, 9)]
     write_json(root / "search/trials.json", {"trials": trials})
-    return report(runs)
+    return report_runs(runs)
 
 
 def test_table_1_has_the_best_fold_and_the_mean(paper):
@@ -81,7 +81,7 @@ def test_ablations(paper):
 
 
 def test_parsers_never_share_a_table_and_other_folds_do_not_count(tmp_path):
-    text = report(
+    text = report_runs(
         [
             cnn(tmp_path / "a", fold_wrong=FOLDS["sb"][:3]),
             cnn(tmp_path / "b", parser="hpsg", scheme="ud", fold_wrong=FOLDS["ud"]),
@@ -93,7 +93,7 @@ def test_parsers_never_share_a_table_and_other_folds_do_not_count(tmp_path):
 
 
 def test_table_5_1_takes_only_the_thesis_s_own_models(tmp_path):
-    text = report(
+    text = report_runs(
         [
             thesis(tmp_path / "a", [1, 2], parser="none"),
             thesis(tmp_path / "b", plm="google-bert/bert-base-uncased"),
@@ -116,7 +116,7 @@ def test_table_5_1_takes_only_the_thesis_s_own_models(tmp_path):
 
 
 def test_tacred_tables_take_the_best_and_the_early_checkpoint(tmp_path):
-    text = report([thesis(tmp_path / "a", data="tacred", plm="xlnet-large")])
+    text = report_runs([thesis(tmp_path / "a", data="tacred", plm="xlnet-large")])
     early = scored(answers("tacred", range(30)), "tacred")["micro"]
     best, stopped = cells(text, "Table 5.2")[-1], cells(text, "Table 5.3")[-1]
     assert best[2::2] == ["74.87", "71.23", "73.01", "4 (0)"]

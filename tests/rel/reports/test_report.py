@@ -8,14 +8,14 @@ from statistics import fmean, stdev
 import pytest
 
 import rel
-from rel.reports import report
+from rel.reports.document import report_runs
 from rel.weights.storage import read_json, write_json
 from tests.rel.reports.made_up import cells, official, write_run
 
 
 def test_seeds_are_grouped_and_compared_with_their_own_baseline(tmp_path):
     missed = [range(50, 60), range(55, 60)]
-    text = report(
+    text = report_runs(
         [
             write_run(tmp_path / "a", range(45, 60), parser="none", scheme="sb"),
             write_run(tmp_path / "b", missed[0], path="labelled", device="cpu"),
@@ -39,7 +39,7 @@ def test_seeds_are_grouped_and_compared_with_their_own_baseline(tmp_path):
 
 
 def test_other_weights_are_another_configuration(tmp_path):
-    text = report([write_run(tmp_path / name, identity=name) for name in ("abc", "def")])
+    text = report_runs([write_run(tmp_path / name, identity=name) for name in ("abc", "def")])
     assert [row[1] for row in cells(text, "Test scores")] == [
         f"lal (shipped weights) {name}, sb" for name in ("abc", "def")
     ]

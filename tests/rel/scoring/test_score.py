@@ -3,6 +3,8 @@ import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
+import pandas as pd
 import pytest
 from sklearn.metrics import accuracy_score, confusion_matrix, precision_recall_fscore_support
 
@@ -59,7 +61,7 @@ def test_semeval2018_direction_may_be_in_the_id_or_the_label():
     [
         (([], []), "gold: there are no labels"),
         (("ab", "ab"), "gold: expected a list"),
-        ((["a"], [None]), r"predicted\[0\]: a label must be a string"),
+        (([None], ["a"]), r"gold\[0\]: a label must be a string"),
         ((["a", ("1", "b")], ["a", "b"]), r"gold\[1\]: some labels have an id"),
         ((["a", "b"], ["a"]), "end after 1 labels, but gold has 2"),
         ((["a"], ["a"], "f1"), "unknown metric 'f1'"),
@@ -102,3 +104,41 @@ def test_report():
 def test_scoring_imports_neither_torch_nor_numpy():
     check = "import sys, rel.scoring; sys.exit(bool({'torch', 'numpy'} & set(sys.modules)))"
     subprocess.run([sys.executable, "-c", check], check=True, cwd=Path(__file__).parents[3])
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_directed_macro_is_semevals_rule_for_any_labels(seed):
+    rng = random.Random(seed)
+    gold, given = (rng.choices(semeval2010.LABELS, k=80) for _ in range(2))
+    renamed = [
+        [f"my:{x}".replace("my:Other", "no_relation") for x in side] for side in (gold, given)
+    ]
+    expected = score(gold, given, "semeval2010")["official"]
+    assert score(*renamed, "directed-macro")["official"] == pytest.approx(expected)
+
+
+def test_tables_and_series_are_scored_by_their_labels_and_index():
+    gold = pd.Series(["a", "b", "c"], index=[7, 3, 5])
+    assert score(gold.to_frame("y"), pd.DataFrame({"y": ["b", "c", "a"]}))["official"] == 0
+    for same in (
+        gold.sort_index(),
+        gold.sort_index().to_frame(),
+        pd.Series(["a", "b", "c"]),
+        gold.to_numpy(),
+    ):
+        assert score(gold, same)["official"] == 100
+    rows = pd.DataFrame({"id": [1, 2], "text": ["x", "y"], "label": ["a", "b"]})
+    assert score(rows, rows[::-1].reset_index())["official"] == 100
+    with pytest.raises(UserError, match="one column"):
+        score(pd.DataFrame({"y": ["a"], "z": ["a"]}), ["a"])
+    with pytest.raises(UserError, match="not among the gold ids"):
+        score(gold, pd.Series(["a", "b", "c"], index=[7, 3, 9]))
+
+
+def test_a_common_zero_must_be_named_as_negative_or_not():
+    gold, given = np.array([0] * 9 + [1]), np.zeros(10)
+    with pytest.raises(UserError, match="'0' holds 90%"):
+        score(gold, given)
+    assert score(gold, given, negative=0)["official"] == 0
+    assert score(gold, given, no_negative=True)["official"] == pytest.approx(90)
+    assert score(["N/A"] * 9 + ["a"], ["N/A"] * 10)["official"] == 0

@@ -10,7 +10,9 @@ from torch.nn import functional as F
 from rel.encoders import bert
 from rel.encoders.fixed_grid import FixedGrid
 from rel.runtime import Runtime
-from rel.training import Schedule, fit, graphs
+from rel.schedule import Schedule
+from rel.training import graphs
+from rel.training.loop import fit
 from rel.training.optimiser import Optimiser
 from tests.rel.training.toy import classifier, needs_gpu
 

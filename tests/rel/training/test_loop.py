@@ -10,7 +10,10 @@ from torch import nn
 
 from rel import UserError
 from rel.runtime import Runtime
-from rel.training import History, Schedule, fit, loop
+from rel.schedule import Schedule
+from rel.training import loop
+from rel.training.history import History
+from rel.training.loop import fit
 from tests.rel.training.toy import classifier, needs_gpu
 
 CPU = Runtime.choose("cpu", "fp32")

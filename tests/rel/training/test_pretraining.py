@@ -5,7 +5,7 @@ import torch
 
 import rel
 from rel.encoders import load_encoder
-from rel.training.pretraining import LanguageModel
+from rel.training.pretraining.objectives import LanguageModel
 from tests.tiny import sample_texts, save_xlnet
 
 

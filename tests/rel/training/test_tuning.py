@@ -8,7 +8,8 @@ import torch
 from sklearn.gaussian_process import GaussianProcessRegressor
 from sklearn.gaussian_process.kernels import Matern
 
-from rel.models.space import FILTERS, Range
+from rel.models.cnn import FILTERS
+from rel.models.space import Range
 from rel.training.tuning.bayes import GaussianProcess, expected_improvement, suggest
 
 

@@ -1,12 +1,11 @@
 import shlex
-from dataclasses import fields
 
 import pytest
 
 from rel.cli import parse_arguments
-from rel.config import Config
+from rel.cli.flags import typed
 from rel.data.datasets import Dataset, load_dataset
-from rel.recipes import plan
+from rel.models.registry import MODELS, run_settings
 from rel.reports import published
 from rel.reports.reproduction import forecast
 from rel.reports.reproduction.grid import narrowed, whole_grid
@@ -28,7 +27,7 @@ def test_every_command_is_a_valid_run_with_its_own_folder(variables):
     for job in (grid := jobs(SEEDS="0,1 1", **variables)):
         python, script, *arguments = shlex.split(job.command)
         flags = parse_arguments(arguments)
-        config = Config(**{field.name: getattr(flags, field.name) for field in fields(Config)})
+        config = run_settings(**typed(flags, *MODELS.values()))
         assert (python, script, config.out) == ("python", "run.py", str(job.folder))
         assert flags.run.__name__ == ("tune" if "tuned" in job.name else "train")
         folders.add(config.out)
@@ -66,8 +65,8 @@ def test_the_forecast_agrees_with_the_measured_rates():
 
 @pytest.mark.parametrize("data", ["semeval2010", "tacred"])
 def test_the_forecast_knows_the_recipe(tiny_bert, data):
-    config = Config(data=data, plm=tiny_bert, recipe="thesis")
-    schedule, _ = plan(config, Dataset(data, [], [], [], data, None, None))
+    config = run_settings(data=data, plm=tiny_bert, recipe="thesis")
+    schedule = config.default_schedule(Dataset(data, [], [], [], data, None, None))
     assumed = (forecast.THESIS_EPOCHS, forecast.THESIS_BATCH, forecast.WORK[data].checkpoints)
     assert assumed == (schedule.epochs, schedule.batch_size, schedule.checkpoints)
 

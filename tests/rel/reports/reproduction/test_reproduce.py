@@ -6,10 +6,11 @@ from types import SimpleNamespace
 import pytest
 
 from rel.data.datasets import load_dataset, load_test
-from rel.parsing.loading import SHIPPED
+from rel.parsing.parser_folder import SHIPPED
+from rel.parsing.settings import TreeSettings
 from rel.parsing.tree_source import TreeSource
 from rel.reports.reproduction import __main__ as target
-from rel.reports.reproduction import document, needs
+from rel.reports.reproduction import needs, whole_report
 from rel.reports.reproduction.grid import Job, narrowed, whole_grid
 from rel.weights.errors import UserError
 from rel.weights.storage import write_json
@@ -42,10 +43,12 @@ def world(tmp_path, monkeypatch):
 
     for name in ("load_dataset", "load_parser", "_encoder"):
         monkeypatch.setattr(needs, name, fetch)
-    monkeypatch.setattr(target, "train", train)
+    monkeypatch.setattr(target, "run_job", train)
     monkeypatch.setattr(target, "product_speed", lambda runtime: 1e11)
-    monkeypatch.setattr(document, "load_test", lambda data: load_test("sample"))
-    monkeypatch.setattr(document, "TreeSource", lambda *_: TreeSource("arc-standard"))
+    monkeypatch.setattr(whole_report, "load_test", lambda data: load_test("sample"))
+    monkeypatch.setattr(
+        whole_report, "TreeSource", lambda *_: TreeSource(TreeSettings(parser="arc-standard"))
+    )
     monkeypatch.chdir(tmp_path)
     seen.report = lambda: (tmp_path / "runs/reproduction/report.md").read_text(encoding="utf-8")
     return seen
@@ -111,4 +114,4 @@ def test_other_weights_never_share_a_folder_and_must_be_of_their_kind(world, tmp
 def test_a_job_really_trains(tmp_path, toy_data, toy_settings):
     flags = toy_settings | {"data": toy_data, "epochs": 1, "out": tmp_path / "a run"}
     job = Job("toy", "tiny", "given", "toy", flags)
-    assert not job.finished and target.train(job) == 0 and job.finished
+    assert not job.finished and target.run_job(job) == 0 and job.finished

@@ -12,11 +12,11 @@ from safetensors.torch import load_file
 
 import rel
 from rel import UserError
-from rel.config import Config
-from rel.cross_validation import fold_datasets
-from rel.data.datasets import Dataset, load_dataset
-from rel.recipes import plan
+from rel.data.datasets import Dataset, for_training, load_dataset
+from rel.models.registry import run_settings
+from rel.run_folder import read_record
 from rel.training import loop
+from rel.training.classifier.learner import fold_datasets
 from tests.tiny import toy_rows, write_rows
 
 ROOT = Path(rel.__file__).parent.parent
@@ -70,12 +70,12 @@ def test_after_a_full_disk_the_last_checkpoint_resumes_to_the_same_weights(
 
     save, saves = safetensors.torch.save_file, []
 
-    def fills_up(tensors, path, metadata):
+    def fills_up(tensors, path):
         saves.append(path)
         if len(saves) == 3:
             path.write_bytes(b"half")
             raise OSError(28, "No space left on device")
-        save(tensors, path, metadata)
+        save(tensors, path)
 
     monkeypatch.setattr(loop, "SAVING_SHARE", float("inf"))
     monkeypatch.setattr(safetensors.torch, "save_file", fills_up)
@@ -112,7 +112,7 @@ def test_a_dev_part_is_selected_on_and_a_single_file_keeps_its_test_part(toy_set
         rel.train(data, out=tmp_path / str(seed), seed=seed, **settings) for seed in (0, 1)
     )
     assert first.result["selected_on"] == "dev"
-    assert first.record.test_hash == second.record.test_hash
+    assert read_record(first.folder).test_hash == read_record(second.folder).test_hash
     data.write_bytes(data.read_bytes().replace(b"\n", b"\r\n"))
     scores = first.evaluate(data)
     assert scores["same_test_set"]
@@ -127,10 +127,10 @@ def test_evaluate_marks_training_data_and_overwrites_no_input(toy_run, toy_data,
 
 
 def test_folds_are_thinned_only_where_they_train(toy_data):
-    config = Config(data=toy_data, folds=2, negative_ratio=0.1)
+    config = run_settings(data=toy_data, folds=2, negative_ratio=0.1)
     folds = fold_datasets(load_dataset(config.data), config)
     assert sum(len(fold.test) for fold in folds) == 97
-    assert [sum(x.label == "Other" for x in fold.train) for fold in folds] == [3, 3]
+    assert [sum(x.label == "Other" for x in for_training(f, config).train) for f in folds] == [3, 3]
 
 
 def test_a_run_may_go_on_with_more_accumulation(toy_run, toy_data, toy_settings):
@@ -166,8 +166,9 @@ def test_a_wrong_keyword_is_a_user_error(setting):
 
 def test_the_thesis_recipe(tiny_bert, tiny_xlnet):
     def schedule(plm, metric, dev=(), **flags):
-        dataset = Dataset("set", [None] * 50, list(dev), [], metric, None, None)
-        found, split = plan(Config(data="set", plm=plm, recipe="thesis", **flags), dataset)
+        dataset = Dataset("set", [None] * 50, list(dev), [None], metric, None, None)
+        settings = run_settings(data="set", plm=plm, recipe="thesis", **flags)
+        found, split = settings.schedule(dataset), settings.selects_on(dataset)
         assert (found.epochs, found.batch_size, found.warmup, found.weight_decay) == (10, 16, 0, 0)
         return found.lr, found.checkpoints, found.patience, found.select, split
 
@@ -258,3 +259,18 @@ def test_two_processes_give_the_weights_and_predictions_of_one(tmp_path, tiny_be
         contents(tmp_path / "one")["predictions.txt"]
         == contents(tmp_path / "two")["predictions.txt"]
     )
+
+
+def test_a_damaged_checkpoint_is_not_resumed(toy_data, toy_settings, tmp_path, monkeypatch):
+    def save_and_die(*arguments):
+        save(*arguments)
+        raise KeyboardInterrupt
+
+    save = loop.save_progress
+    monkeypatch.setattr(loop, "save_progress", save_and_die)
+    with pytest.raises(KeyboardInterrupt):
+        rel.train(toy_data, out=tmp_path, **toy_settings)
+    content = (path := tmp_path / "checkpoint.safetensors").read_bytes()
+    path.write_bytes(content[:-20_000] + bytes(4000) + content[-16_000:])
+    with pytest.raises(UserError, match="checksum; delete this file"):
+        rel.train(toy_data, out=tmp_path, **toy_settings)

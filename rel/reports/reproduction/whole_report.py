@@ -7,17 +7,17 @@ from pathlib import Path
 
 from rel.data.datasets import load_test
 from rel.parsing.pictures import draw_examples
+from rel.parsing.settings import TreeSettings
 from rel.parsing.tree_source import TreeSource
-from rel.reports import THESIS_TABLES, write_report
 from rel.reports.cnn_paper import BOTH_SUBTASKS, cnn_tables
 from rel.reports.comparison import comparison_tables
 from rel.reports.curves import curve_figures
+from rel.reports.document import THESIS_TABLES, write_report
 from rel.reports.groups import group_runs
 from rel.reports.reproduction.grid import Job
 from rel.reports.runs import read_runs
 from rel.reports.table import Image, Section
 from rel.weights.errors import UserError
-from rel.weights.storage import write_text
 
 LEFT_OUT = "Not run (the rest): left out by DATA, ENCODERS or PARSERS."
 QUICK = "QUICK=1 trains only minilm, briefly, and leaves out TACRED and tuning."
@@ -30,9 +30,9 @@ def write_document(jobs: Sequence[Job], reasons: Mapping[Job, str], out: Path, q
         ours = [job for job in jobs if job.data == data]
         done = [job for job in ours if job.finished]
         groups = group_runs(read_runs([job.folder for job in done])) if done else []
-        papers: list[Section] = [_trees(done, out)] if data == "semeval2010" else []
+        papers: list[Section] = [_trees(done)] if data == "semeval2010" else []
         if data in THESIS_TABLES:
-            papers += [*THESIS_TABLES[data](groups), *curve_figures(groups, data, out)]
+            papers += [*THESIS_TABLES[data](groups), *curve_figures(groups, data)]
         else:
             papers += cnn_tables(groups, even_empty=True)
         why = _why([job for job in ours if job not in done], reasons) + ([QUICK] if quick else [])
@@ -50,16 +50,15 @@ def _why(missing: Sequence[Job], reasons: Mapping[Job, str]) -> list[str]:
     return notes + ([LEFT_OUT] if None in names else [])
 
 
-def _trees(done: Sequence[Job], out: Path) -> Image:
-    title, path = "Thesis, Figure 5.1: a sentence's tree and path", out / "figure-5.1.svg"
+def _trees(done: Sequence[Job]) -> Image:
+    title = "Thesis, Figure 5.1: a sentence's tree and path"
     parsers = {str(j.flags["parser"]): j.flags.get("scheme") for j in done if j.parser != "none"}
     if not parsers:
         return Image(title, None)
     try:
-        sources = [TreeSource(name, scheme) for name, scheme in parsers.items()]
+        sources = [TreeSource(TreeSettings(parser=n, scheme=s)) for n, s in parsers.items()]
         picture = draw_examples(load_test("semeval2010").test[:1], sources)
     except UserError as error:  # the runs may have been made on another machine
         return Image(title, None, [str(error)])
-    write_text(path, picture.svg)
     note = "The first test sentence of SemEval-2010, from each parser with a finished run."
-    return Image(title, path.name, [note])
+    return Image(title, "figure-5.1.svg", [note], picture.svg.encode())

@@ -5,17 +5,21 @@ from collections.abc import Iterable, Mapping
 from difflib import get_close_matches
 from typing import NamedTuple
 
-from rel.scoring.counting import NOT_IN_GOLD, SKIPPED, Confusion
+from rel.scoring.counting import NO_ANSWER, NOT_IN_GOLD, SKIPPED, UNREADABLE, Confusion
 from rel.weights.errors import UserError
 
 
-class Answer(NamedTuple):
+class Judgement(NamedTuple):
+    """One line of a key, or of the answers to it."""
+
     id: str  # empty where only the position tells
     label: str
     where: str  # for messages
 
 
-def with_ids(gold: list[Answer], predicted: list[Answer]) -> tuple[list[Answer], list[Answer]]:
+def with_ids(
+    gold: list[Judgement], predicted: list[Judgement]
+) -> tuple[list[Judgement], list[Judgement]]:
     """Give labels without ids those of the other side, or else their positions."""
     if gold[0].id and predicted[0].id:
         return gold, predicted
@@ -26,14 +30,16 @@ def with_ids(gold: list[Answer], predicted: list[Answer]) -> tuple[list[Answer],
         )
     ids = [gold[index].id or predicted[index].id or str(index) for index in range(len(gold))]
 
-    def named(answers: list[Answer]) -> list[Answer]:
-        return [Answer(id, one.label, one.where) for id, one in zip(ids, answers, strict=True)]
+    def named(answers: list[Judgement]) -> list[Judgement]:
+        return [Judgement(id, one.label, one.where) for id, one in zip(ids, answers, strict=True)]
 
     return named(gold), named(predicted)
 
 
-def official_label(answer: Answer, labels: Mapping[str, str], task: str) -> str:
+def official_label(answer: Judgement, labels: Mapping[str, str], task: str) -> str:
     """The task's spelling of an answer's label. `labels` is keyed by lower case."""
+    if answer.label in (NO_ANSWER, UNREADABLE):
+        return answer.label
     key = answer.label.lower()
     if key not in labels:
         close = get_close_matches(key[:80], labels, n=1)
@@ -45,8 +51,8 @@ def official_label(answer: Answer, labels: Mapping[str, str], task: str) -> str:
 
 
 def confusion_of(
-    gold: Iterable[Answer],
-    predicted: Iterable[Answer],
+    gold: Iterable[Judgement],
+    predicted: Iterable[Judgement],
     *,
     allow_skipped: bool = False,
     allow_extra: bool = False,
@@ -57,7 +63,8 @@ def confusion_of(
     for id, answer in given.items():
         if id not in expected and not allow_extra:
             raise UserError(f"{answer.where}: the id {id!r} is not among the gold ids")
-        confusion[expected[id].label if id in expected else NOT_IN_GOLD, answer.label] += 1
+        label = SKIPPED if answer.label == NO_ANSWER else answer.label
+        confusion[expected[id].label if id in expected else NOT_IN_GOLD, label] += 1
     for id, answer in expected.items():
         if id not in given:
             if not allow_skipped:
@@ -66,8 +73,8 @@ def confusion_of(
     return confusion
 
 
-def _by_id(answers: Iterable[Answer]) -> dict[str, Answer]:
-    found: dict[str, Answer] = {}
+def _by_id(answers: Iterable[Judgement]) -> dict[str, Judgement]:
+    found: dict[str, Judgement] = {}
     for answer in answers:
         if answer.id in found:
             first = found[answer.id].where

@@ -4,9 +4,15 @@ from itertools import permutations
 
 import pytest
 
+from rel.data.candidates import (
+    ACROSS_SENTENCES,
+    SAME_SPAN,
+    UNRELATED_TYPES,
+    labelled_pairs,
+    within_types,
+)
 from rel.data.direction import carries_direction, flipped
 from rel.data.fields import MAX_ENTITIES
-from rel.data.pairs import expand
 from rel.example import Entity, Passage
 from rel.weights.errors import UserError
 
@@ -21,8 +27,8 @@ def passage(relations=None, text=TEXT):
     return Passage("p", text, entities, relations, "f:1")
 
 
-def pairs(passage, both_orders=True, type_pairs=None):
-    examples = expand(passage, both_orders=both_orders, type_pairs=type_pairs, negative="none")
+def pairs(passage, both_orders=True, symmetric=()):
+    examples = labelled_pairs(passage, both_orders, symmetric)
     return [(e.id.removeprefix("p:"), e.label) for e in examples]
 
 
@@ -32,14 +38,18 @@ def test_pairs_stay_within_a_sentence():
     assert {pair for pair, _ in pairs(passage())} == {*once, *(pair[::-1] for pair in once)}
 
 
-def test_type_pairs_skip_only_unlisted_pairs():
-    found = pairs(passage([(1, 0, "met")]), type_pairs=frozenset({("PERSON", "CITY")}))
-    assert found == [("0-2", "none"), ("1-0", "met"), ("1-2", "none"), ("3-4", "none")]
+def test_types_rule_out_a_pair_whatever_its_gold():
+    found = [
+        within_types(e, {("PERSON", "CITY")})
+        for e in labelled_pairs(passage([(1, 0, "met")]), True)
+    ]
+    assert [e.id for e in found if not e.skipped] == ["p:0-2", "p:1-2", "p:3-4"]
+    assert [(e.id, e.skipped) for e in found if e.label] == [("p:1-0", UNRELATED_TYPES)]
 
 
-def test_a_type_unknown_to_training_is_reported(caplog):
-    assert pairs(passage(), type_pairs=frozenset({("person", "CITY")})) == []
-    assert "'PERSON' held no relation in training" in caplog.text
+def test_a_symmetric_relation_is_listed_once_in_text_order():
+    found = pairs(passage([(1, 0, "met"), (0, 1, "met"), (2, 0, "hosts")]), symmetric=["met"])
+    assert [pair for pair in found if pair[1]] == [("0-1", "met"), ("2-0", "hosts")]
 
 
 def test_text_order_flips_a_directed_label():
@@ -53,15 +63,26 @@ def test_text_order_flips_a_directed_label():
     assert not carries_direction(["Other", "per:age"])
 
 
-def test_a_listed_relation_joins_sentences_and_keeps_each_label():
-    found = pairs(passage([(0, 4, "left"), (0, 4, "saw"), (0, 4, "left")]))
-    assert [pair for pair in found if pair[1] != "none"] == [("0-4", "left"), ("0-4.2", "saw")]
+def test_a_relation_across_sentences_joins_nothing_and_keeps_each_label():
+    found = list(labelled_pairs(passage([(0, 4, "left"), (0, 4, "saw"), (0, 4, "left")]), True))
+    assert [(e.id, e.label, e.skipped) for e in found if e.label] == [
+        ("p:0-4", "left", ACROSS_SENTENCES),
+        ("p:0-4.2", "saw", ACROSS_SENTENCES),
+    ]
+    assert {e.text for e in found if not e.skipped} == {
+        "Ann met Bob in Rome.",
+        "Then Cy left Oslo.",
+    }
 
 
-def test_tokens_are_one_sentence_and_equal_spans_are_no_pair():
+def test_tokens_are_one_sentence_and_equal_spans_are_skipped():
     entities = [Entity(0, 1, "A"), Entity(0, 1, "B"), Entity(4, 5)]
-    row = Passage("p", "A . B", entities, tokens=["A", ".", "B"])
-    assert pairs(row, both_orders=False) == [("0-2", None), ("1-2", None)]
+    row = Passage("p", "A . B", entities, [(1, 0, "is")], tokens=["A", ".", "B"])
+    assert [(e.id, e.label, e.skipped) for e in labelled_pairs(row, both_orders=False)] == [
+        ("p:0-1", "is", SAME_SPAN),
+        ("p:0-2", None, None),
+        ("p:1-2", None, None),
+    ]
 
 
 def test_the_limits_are_on_a_sentence_not_the_text():
@@ -84,7 +105,7 @@ def test_offsets_map_back_and_no_relation_is_lost():
         gold = rng.sample(list(permutations(range(len(entities)), 2)), 2)
         row = Passage("p", text, entities, [(i, j, "x") for i, j in gold])
         found = set()
-        for example in expand(row, both_orders=True, type_pairs=None, negative="none"):
+        for example in labelled_pairs(row, both_orders=True):
             assert text.startswith(example.text, example.offset)
             assert all(0 <= e.start < e.end <= len(example.text) for e in (example.e1, example.e2))
             pair = tuple(

@@ -1,0 +1,65 @@
+"""`evaluate`: trained runs scored on a test split."""
+
+import logging
+from dataclasses import asdict, replace
+from typing import cast
+
+from rel.data.datasets import build_test, examples_hash
+from rel.data.description import describe_dataset, skipped_lines
+from rel.data.settings import DataSettings
+from rel.data.sources import Source
+from rel.inference.predictor import Predictor
+from rel.models.answers import Answered, count_overlap
+from rel.run_folder import Evaluation
+
+
+def evaluate_on(
+    predictor: Predictor, source: Source, asked: DataSettings
+) -> tuple[Evaluation, Answered]:
+    """On a user's new data, the sentences that training saw are left out, unless it saw all."""
+    first, labels = predictor.first, predictor.labels
+    settings = replace(
+        DataSettings.stored(asdict(first.settings)),
+        data=asked.data,
+        skip_bad_rows=asked.skip_bad_rows,
+        negative=labels.negative,
+        symmetric=tuple(labels.symmetric),
+        metric=asked.metric or (None if source.is_named else first.settings.metric),
+    )
+    dataset = build_test(source, settings, labels.type_pairs, labels.directed)
+    for line in skipped_lines("test", describe_dataset(dataset)["test"]):
+        logging.getLogger("rel").warning(line)
+    labels.check_gold(dataset.test)
+
+    def was_seen(text: str) -> bool:
+        return any(run.has_seen(text) for run in predictor.runs)
+
+    test = dataset.test
+    seen = set(filter(was_seen, {example.text for example in test if example.text}))
+    all_seen = all(example.text in seen for example in test if not example.skipped) and bool(seen)
+    if not (all_seen or source.is_named or examples_hash(test) == first.record.test_hash):
+        test = [example for example in test if example.text not in seen]
+
+    sources = predictor.sources
+    if not (predictor.parser or any(example.tree for example in test)):
+        ready = [run.ready_parses for run in predictor.runs]  # matched by text, so safe
+        sources = predictor.sources_named(ready) if any(ready) else sources
+    examples, answers = zip(*predictor.answer(test, sources), strict=True)
+    answered = Answered(examples, answers, dataset)
+    overlap = answered.overlap(was_seen)
+    selections = [run.record.selected_on for run in predictor.runs]
+    scores = answered.scores()
+    if len(test) < len(dataset.test):  # the count is of all, and the score is already without them
+        overlap = count_overlap(dataset.test, was_seen)
+        overlap["official_unseen"] = scores["official"]
+    facts = {
+        "data": dataset.name,
+        "parser": ", ".join(dict.fromkeys(one.record.description for one in sources.values())),
+        "selected_on": "test" if "test" in selections else selections[0],
+        "overlap": overlap,
+        "bad_rows": dataset.bad_rows["test"],
+        "left_out": len(dataset.test) - len(test),
+        "training_data": all_seen,
+        "same_test_set": examples_hash(test) == first.record.test_hash,
+    }
+    return cast(Evaluation, scores | facts), answered

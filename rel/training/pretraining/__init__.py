@@ -1,0 +1,1 @@
+"""`pretrain`: plain text in, an encoder folder out."""

@@ -7,7 +7,7 @@ from torch import Tensor
 
 from rel.weights.architecture import ALIASES, ENCODER_FILE, Architecture, read_architecture
 from rel.weights.errors import UserError, located
-from rel.weights.hub import find_file
+from rel.weights.hub import check_pinned, find_file
 from rel.weights.published import read_published, weight_files
 from rel.weights.storage import (
     check_files,
@@ -65,6 +65,7 @@ def load_architecture(plm: str) -> Architecture:
 
 def load_checkpoint(plm: str) -> Checkpoint:
     """`plm` is an alias, a hub id, or a folder in the hub's layout or in ours."""
+    check_pinned(plm)
     architecture = load_architecture(plm)
     vocabulary = load_vocabulary(plm, architecture.family)
     if _is_converted(plm):

@@ -6,10 +6,19 @@ from pathlib import Path
 
 from rel.weights.architecture import ALIASES
 from rel.weights.errors import UserError
+from rel.weights.storage import checksums
 
 DISK_FAULTS = (errno.ENOSPC, errno.EDQUOT, errno.EROFS, errno.EACCES, errno.ENOTDIR)
-# The shipped parsers are changes to exactly these weights.
+
+# The shipped parsers are changes to exactly these files, and give nonsense trees with others.
 REVISIONS = {"FacebookAI/roberta-base": "e2da8e2f811d1448a5b465c236feacd80ffbac7b"}
+CHECKSUMS = {
+    "FacebookAI/roberta-base": {
+        "config.json": "ef0185e2aae6e06c5f105a285006952c340e20c7dbf43c86ec82601b13fc45e9",
+        "tokenizer.json": "1ddabbfb9ae2e6bf6708478cb83a7eb67a3cceafe236cceb4b7ce745682840be",
+        "model.safetensors": "e85be837175fe7dc2c57e8e58cac345a53dbfb4e411fb825bc039b67e2aef151",
+    }
+}
 
 
 def find_file(plm: str, *names: str) -> Path:
@@ -46,6 +55,18 @@ def optional_file(plm: str, *names: str) -> Path | None:
             if cause := _cause(error, repository):
                 raise UserError(f"{plm}: cannot download {name}: {cause}") from None
     return None
+
+
+def check_pinned(plm: str) -> None:
+    """Refuse a pinned encoder whose cached files are not the published ones."""
+    pinned = {} if _is_folder(plm) else CHECKSUMS.get(ALIASES.get(plm, plm), {})
+    for name, expected in pinned.items():
+        path = find_file(plm, name)
+        if checksums(path.parent, [name]).get(name) != expected:
+            raise UserError(
+                f"{plm}: its {name} is damaged, or is not the published one; "
+                f"delete {path.resolve()} to download it again"
+            )
 
 
 def _is_folder(plm: str) -> bool:

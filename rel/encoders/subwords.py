@@ -1,5 +1,6 @@
 """Text to word pieces. Text never turns into a special piece: those go in by position."""
 
+import logging
 import re
 import unicodedata
 from abc import ABC, abstractmethod
@@ -14,6 +15,8 @@ WORD = re.compile(r"\s?\S+")  # with the space before it, on which RoBERTa's pie
 WORD_START = "▁"  # SentencePiece's sign for that space
 # Unicode 8's, as tokenizers had it before 1.0, so that a model's pieces do not depend on a version.
 BERT_PUNCTUATION = r"[[:punct:][\p{P}&&\p{Age=8.0}]\u166d\U000111c9]"
+MOST_UNKNOWN = 0.05  # of the pieces; an encoder for the right language has next to none
+SAMPLE_TEXTS = 500
 
 
 class Subwords(ABC):
@@ -51,6 +54,16 @@ class Subwords(ABC):
             for text, words in words_of.items()
         }
         return [joined[text].copy() for text in texts]
+
+    def warn_of_unknown(self, texts: Sequence[str]) -> None:
+        """Say so if the vocabulary cannot spell much of these texts."""
+        sample = texts[:: len(texts) // SAMPLE_TEXTS + 1]
+        pieces = list(chain.from_iterable(self.split([" " + text for text in sample])))
+        if (share := pieces.count(self.unknown) / max(1, len(pieces))) > MOST_UNKNOWN:
+            logging.getLogger("rel").warning(
+                f"{share:.0%} of the text's pieces are unknown to the encoder; "
+                "choose one for this language, such as FacebookAI/xlm-roberta-base."
+            )
 
     def _mend(self, word: str, pieces: list[int]) -> list[int]:
         if len(word) > 1 and not self._controls.isdisjoint(pieces):  # a unigram model can spell <s>

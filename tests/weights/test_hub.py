@@ -1,14 +1,15 @@
 """The hub's real client, against a small server that answers as the hub does."""
 
 import errno
+import hashlib
 import threading
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 from huggingface_hub import constants, file_download
 
-from rel import UserError
-from rel.weights.hub import REVISIONS, find_file, optional_file
+from rel import UserError, load_parser
+from rel.weights.hub import CHECKSUMS, REVISIONS, check_pinned, find_file, optional_file
 
 COMMIT = REVISIONS["FacebookAI/roberta-base"]
 
@@ -61,6 +62,25 @@ def test_what_is_fetched_or_found_absent_needs_no_connection_again(hub):
 def test_roberta_base_is_fetched_at_its_revision(hub, plm):
     find_file(plm, "second")
     assert set(hub.asked) == {f"/FacebookAI/roberta-base/resolve/{COMMIT}/second"}
+
+
+def test_a_changed_file_is_refused_until_the_advice_is_followed(hub, monkeypatch):
+    short = hashlib.sha256(b"{}").hexdigest()  # the checksum of less than a block
+    monkeypatch.setitem(CHECKSUMS, "FacebookAI/roberta-base", {"second": short})
+    blob = find_file("roberta-base", "second").resolve()
+    blob.write_text("[]")
+    with pytest.raises(UserError, match=f"delete {blob} to download it again"):
+        check_pinned("roberta-base")
+    blob.unlink()
+    check_pinned("roberta-base")
+    assert blob.read_text() == "{}"
+
+
+@pytest.mark.parametrize("parser", ["lal", "hpsg"])
+def test_the_shipped_parsers_refuse_another_roberta_base(hub, parser):
+    hub.answers["config.json"] = (200, "")
+    with pytest.raises(UserError, match=r"roberta-base: .* not the published one"):
+        load_parser(parser, device="cpu")
 
 
 @pytest.mark.parametrize(

@@ -51,6 +51,7 @@ class RBert(Classifier):
         cls, settings: RBertSettings, train: Sequence[Example], labels: Sequence[str]
     ) -> "RBert":
         encoder, subwords = load_encoder(settings.plm)
+        subwords.warn_of_unknown([example.text for example in train])
         if settings.markers == "plain":
             fresh = settings.recipe == "thesis" and not settings.frozen_layers
             signs = [] if fresh else subwords.split(MARKERS)

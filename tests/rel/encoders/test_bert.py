@@ -8,7 +8,7 @@ import rel
 from rel.encoders import load_encoder, pack
 from rel.encoders.dropout import Dropout
 from rel.weights.architecture import ALIASES
-from tests.tiny import save_bert
+from tests.tiny import save_bert, toy_rows, write_rows
 
 TEXTS = [
     "The kiln's heat cracked two naïve glazes (again).",
@@ -140,3 +140,12 @@ def test_dropout_is_independent_between_calls_and_between_places(dtype):
     assert (masks[1:] == 0).logical_and(masks[:-1] == 0).float().mean() == pytest.approx(
         0.01, abs=0.001
     )
+
+
+def test_training_warns_only_if_many_pieces_are_unknown(tmp_path, toy_settings, caplog):
+    for name, word in ("english", "the"), ("korean", "한국"):
+        assert "unknown to the encoder" not in caplog.text
+        rows = [row | {"tokens": [word, *row["tokens"][1:]]} for row in toy_rows(30)]
+        data = write_rows(tmp_path / f"{name}.jsonl", rows)
+        rel.train(data, out=tmp_path / name, **toy_settings | {"epochs": 1})
+    assert "% of the text's pieces are unknown to the encoder" in caplog.text

@@ -33,7 +33,7 @@ class PairFinder:
     ) -> None:
         self.labels, self.all_pairs, entities = labels, settings.all_pairs, settings.entities
         self.terms = read_terms(Path(entities)) if entities and entities != NOUN_PHRASES else None
-        self.parser = None
+        self.parser, self._searched, self._matched = None, False, False
         self._types_met = {kind for pair in labels.types or () for kind in pair}
         if entities == NOUN_PHRASES:
             if source.record.name == "given":
@@ -48,12 +48,18 @@ class PairFinder:
             else:
                 yield from _in_chunks(pair for row in run for pair in self._row_pairs(row))
 
+    def finish(self) -> None:
+        if self._searched and not self._matched:
+            logging.getLogger("rel").warning("No term of --entities occurs in any of the texts.")
+
     def _row_pairs(self, row: Row) -> Iterator[Example | BadRow]:
         if not isinstance(row, Passage):
             yield row
             return
         if row.entities is None and self.terms:
             row = replace(row, entities=self.terms.find(row.text, row.tokens))
+            self._searched = True
+            self._matched |= bool(row.entities)
         if row.entities and self.labels.negative is None and not self.all_pairs:
             raise UserError(
                 f"{row.where}: this model has no negative class, so it would call every pair of "

@@ -85,6 +85,7 @@ class Predictor:
                     if isinstance(row, BadRow) and row is not found:
                         bad.add(row)
                 bad.settle()
+        finder.finish()
         bad.settle()
 
     def _answered(self, pairs: list[Example] | BadRow) -> Iterator[Pairs | BadRow]:

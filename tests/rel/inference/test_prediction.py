@@ -100,7 +100,9 @@ def test_labels_that_carry_the_direction_are_flipped(tmp_path, toy_settings):
     assert only["e1"]["text"] == "storm"
 
 
-def test_a_text_of_many_sentences_gives_relations_with_its_own_offsets(model, tmp_path, parsed):
+def test_a_text_of_many_sentences_gives_relations_with_its_own_offsets(
+    model, tmp_path, parsed, caplog
+):
     text = "The storm causes rain flood.  Nothing here.\nThe wheel sits in tank car."
     terms = tmp_path / "terms.txt"
     terms.write_text("storm\nflood\nwheel\ncar\n")
@@ -115,6 +117,8 @@ def test_a_text_of_many_sentences_gives_relations_with_its_own_offsets(model, tm
     assert len(parsed) == 2
     assert len(model.predict(text, entities=terms, all_pairs=True)) == 4
     assert model.predict(text, entities=terms, threshold=1) == []
+    assert not caplog.text and not model.predict("Bees make honey.", entities=terms)
+    assert "No term" in caplog.text
 
 
 def test_evaluate_gives_no_credit_for_a_pair_that_predict_would_not_try(model, tmp_path):

@@ -1,12 +1,17 @@
 """Where and at what precision the work runs, and how the processes of `torchrun` share it."""
 
+import logging
 import os
 import platform
 import random
+import shutil
+import sys
+import warnings
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from datetime import timedelta
+from functools import cache
 from importlib import import_module
 from typing import Any, TypeVar
 
@@ -55,6 +60,15 @@ class Runtime:
     @property
     def has_native_bf16(self) -> bool:
         return self.device.type == "cpu" and _native_precision(self.device) == "bf16"
+
+    @property
+    def description(self) -> str:
+        if self.device.type == "cuda":
+            where = f"{torch.cuda.get_device_name(self.device)} ({self.device})"
+        else:
+            where = "the CPU, as on every Mac" if sys.platform == "darwin" else "the CPU"
+        others = f", in the first of {self.processes} processes" if self.processes > 1 else ""
+        return f"{where}, with {self.precision}{others}"
 
     @property
     def leads(self) -> bool:
@@ -108,6 +122,10 @@ class Runtime:
             distributed.all_gather_object(values, value)
         return values
 
+    def meet(self) -> None:
+        """Wait until every process is here."""
+        self.gather(None)
+
     def once(self, work: Callable[..., T], *arguments: Any) -> T:
         """Let the leader do the work, and hand its result or its error to every process."""
         outcome: list[Any] = [None]
@@ -124,8 +142,8 @@ class Runtime:
 
 
 @contextmanager
-def process_group(device: str, precision: str) -> Iterator[Runtime]:
-    """The runtime for training: under `torchrun`, joined with the other processes."""
+def process_group(device: str = "auto", precision: str = "auto") -> Iterator[Runtime]:
+    """The runtime for shared work: under `torchrun`, joined with the other processes."""
     joins = int(os.environ.get("WORLD_SIZE", 1)) > 1 and not distributed.is_initialized()
     if joins:
         # Imported later, as by DistributedDataParallel, it holds the group in default arguments.
@@ -133,28 +151,76 @@ def process_group(device: str, precision: str) -> Iterator[Runtime]:
         import_module("torch.distributed.nn")
         backend = "nccl" if _choose_device(device).type == "cuda" else "gloo"
         distributed.init_process_group(backend, timeout=timedelta(hours=12))  # while one parses
-    try:
-        runtime = Runtime.choose(device, precision)
-        with runtime.own_randomness():
-            yield runtime
-    finally:
-        if joins:
-            distributed.destroy_process_group()
+    runtime = Runtime.choose(device, precision)
+    with runtime.own_randomness():
+        yield runtime
+    if joins:  # not after an error: NCCL would wait for processes that are waiting for this one
+        distributed.destroy_process_group()
 
 
 def _choose_device(name: str) -> torch.device:
     if name == "auto":
-        name = "cuda" if torch.cuda.is_available() else "cpu"
+        name = _best_device()
     kind, _, number = name.partition(":")
     if name == "cpu":
         return torch.device("cpu")
     if kind != "cuda" or not (number == "" or number.isdecimal()):
-        raise UserError(f"--device {name}: choose from auto, cpu, cuda and cuda:N")
+        macs = "; on a Mac, rel uses the CPU" if kind == "mps" else ""
+        raise UserError(f"--device {name}: choose from auto, cpu, cuda and cuda:N{macs}")
+    if fault := _cuda_fault():
+        raise UserError(f"--device {name}: {fault}")
     index = int(number or os.environ.get("LOCAL_RANK", "0"))
     if index >= torch.cuda.device_count():
         raise UserError(f"--device {name}: torch finds {torch.cuda.device_count()} CUDA devices")
+    _try_card(index)
     torch.cuda.set_device(index)
     return torch.device("cuda", index)
+
+
+@cache
+def _best_device() -> str:
+    if fault := _cuda_fault():
+        logging.getLogger("rel").warning("The GPU is not used, as %s.", fault)
+    return "cuda" if torch.cuda.is_available() else "cpu"
+
+
+def _cuda_fault() -> str | None:
+    """Why torch cannot reach this machine's GPUs; None if it can, or if there are none."""
+    with warnings.catch_warnings(action="ignore"):  # torch's own account of the same fault
+        if torch.cuda.is_available():
+            return None
+        if not torch.backends.cuda.is_built() and shutil.which("nvidia-smi"):
+            return f"torch {torch.__version__} is built without CUDA; install a build with it"
+        try:
+            if torch.cuda.device_count():  # by NVML, which answers under any driver
+                torch.cuda.init()
+        except RuntimeError as error:
+            if "too old" not in str(error):
+                return f"CUDA does not start ({str(error).splitlines()[0]})"
+            return (
+                f"the NVIDIA driver is too old for CUDA {torch.version.cuda}; "
+                "update it, or install torch's build for CUDA 12.6 (cu126)"
+            )
+    return None
+
+
+@cache
+def _try_card(index: int) -> None:
+    """torch calls a card available even if it has no kernels for it."""
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            torch.ones((), device=torch.device("cuda", index)).item()
+    except RuntimeError as error:
+        cause = str(error).splitlines()[0]
+        if "no kernel image" in cause:
+            capability = torch.cuda.get_device_capability(index)
+            build = "CUDA 12.6 (cu126)" if capability < (7, 5) else "a newer CUDA"
+            cause = (
+                f"torch {torch.__version__} has no kernels for compute capability "
+                f"{capability[0]}.{capability[1]}; install its build for {build}"
+            )
+        card = f"{torch.cuda.get_device_name(index)} (cuda:{index})"
+        raise UserError(f"{card}: {cause}, or give --device cpu") from None
 
 
 def _native_precision(device: torch.device) -> str:

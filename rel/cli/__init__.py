@@ -5,6 +5,7 @@ import io
 import logging
 import os
 import sys
+import traceback
 from collections.abc import Callable, Sequence
 from typing import NoReturn
 
@@ -20,6 +21,7 @@ from rel.training.pretraining.settings import PretrainSettings
 from rel.weights.errors import UserError
 
 RUNTIME_FLAGS = ("device", "precision")
+ONE_PROCESS = (commands.evaluate, commands.tune, commands.paths, commands.parse)
 
 
 class CommandLine(argparse.ArgumentParser):
@@ -145,6 +147,20 @@ def parse_arguments(arguments: Sequence[str]) -> argparse.Namespace:
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
+    if int(os.environ.get("WORLD_SIZE", 1)) == 1:
+        return _run(arguments, shared=False)
+    try:
+        status = _run(arguments, shared=True)
+    except Exception:
+        traceback.print_exc()
+        status = 1
+    if status:  # an orderly exit can wait for the others, whom torchrun ends once this has gone
+        sys.stderr.flush()
+        os._exit(status)
+    return 0
+
+
+def _run(arguments: Sequence[str] | None, shared: bool) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", newline="")  # whatever the locale
     log = logging.getLogger("rel")
@@ -152,6 +168,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
     log.setLevel(logging.INFO if commands.leads() else logging.ERROR)
     try:
         options = parse_arguments(sys.argv[1:] if arguments is None else arguments)
+        if shared and options.run in ONE_PROCESS:
+            raise UserError(f"{options.run.__name__} cannot be shared; start it without torchrun")
         options.run(options)
         sys.stdout.flush()
     except UserError as error:
@@ -161,9 +179,18 @@ def main(arguments: Sequence[str] | None = None) -> int:
         # What is still buffered would fail again when Python exits.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         if isinstance(error, BrokenPipeError):  # the reader has seen enough, as `head` does
-            return 0
+            return 141 if shared else 0  # only a failure ends the other processes
         print(
             f"error: {error.filename or 'input or output'}: {error.strerror or error}",
+            file=sys.stderr,
+        )
+        return 2
+    except RuntimeError as error:
+        if type(error).__name__ != "OutOfMemoryError":  # torch's, which is not imported here
+            raise
+        print(
+            "error: the GPU ran out of memory; choose a freer one with --device cuda:N, "
+            "or give --device cpu",
             file=sys.stderr,
         )
         return 2

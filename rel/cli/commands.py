@@ -20,6 +20,7 @@ from rel.parsing.settings import TreeSettings
 from rel.reports.summary import format_result
 from rel.run_folder import WEIGHTS
 from rel.scoring import format_scores, score_files
+from rel.settings import RuntimeSettings
 from rel.training.parser.settings import ParserSettings
 from rel.training.pretraining.settings import PretrainSettings
 from rel.weights.errors import UserError
@@ -65,17 +66,19 @@ def predict(flags: Namespace) -> None:
     from rel.api import load
     from rel.data.files import read_rows
     from rel.inference.output import write_csv, write_json_lines
+    from rel.runtime import process_group
 
     if Path(flags.input, WEIGHTS).is_file():
         raise UserError(f"{flags.input}: this is a run folder; name the input after it")
-    predictor = load(flags.model, **typed(flags, TreeSettings)).predictor
-    rows = _progress(read_rows(Path(flags.input), gold=False), flags.input)
-    chunks = predictor.predict_chunks(rows, settings, ends=not _is_live(flags.input))
-    if flags.format == "csv":
-        classes = predictor.labels.answerable if settings.probabilities else []
-        write_csv(chunks, sys.stdout, classes, settings.skip_bad_rows)
-    else:
-        write_json_lines(chunks, sys.stdout)
+    with process_group(**typed(flags, RuntimeSettings)) as team:
+        predictor = load(flags.model, **typed(flags, TreeSettings)).predictor
+        rows = _progress(read_rows(Path(flags.input), gold=False), flags.input, team.processes)
+        chunks = predictor.predict_chunks(rows, settings, not _is_live(flags.input), team)
+        if flags.format == "csv" and team.leads:
+            classes = predictor.labels.answerable if settings.probabilities else []
+            write_csv(chunks, sys.stdout, classes, settings.skip_bad_rows)
+        else:
+            write_json_lines(chunks, sys.stdout)
 
 
 def evaluate(flags: Namespace) -> None:
@@ -208,13 +211,13 @@ def _is_live(source: str) -> bool:
     return source == "-" or Path(source).is_fifo()
 
 
-def _progress(rows: Iterable[T], source: str) -> Iterator[list[T]]:
+def _progress(rows: Iterable[T], source: str, processes: int = 1) -> Iterator[list[T]]:
     """Chunks of rows, counted on a bar unless the output itself goes to the terminal."""
     from tqdm import tqdm
 
     from rel.data.streaming import CHUNK, chunked
 
     with tqdm(unit=" rows", leave=False, disable=sys.stdout.isatty() or None) as bar:
-        for chunk in chunked(rows, CHUNK, _is_live(source)):
+        for chunk in chunked(rows, CHUNK * processes, _is_live(source)):
             yield chunk
             bar.update(len(chunk))

@@ -3,12 +3,15 @@
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
+from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from rel.encoders.encoder import Encoder, Layer, empty_embedding
 from rel.encoders.packing import Packed
 from rel.weights.architecture import Architecture
 
 FLASH_WIDTHS = range(8, 257, 8)  # of a head
+# Not cuDNN's, which recent cards prefer: it plans anew for each of our hundreds of shapes.
+MASKED_KERNELS = [SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH]
 
 
 class BertLayer(Layer):
@@ -28,7 +31,10 @@ class BertLayer(Layer):
         if qkv.is_cpu:  # where plain products beat the fused kernel, backward most of all
             grid = self.weigh(queries @ keys.mT, packed.visible, values, keys.shape[-1] ** -0.5)
         else:
-            grid = F.scaled_dot_product_attention(queries, keys, values, packed.visible, dropout)
+            with sdpa_kernel(MASKED_KERNELS):
+                grid = F.scaled_dot_product_attention(
+                    queries, keys, values, packed.visible, dropout
+                )
         return packed.from_grid(grid, rows)
 
 

@@ -48,8 +48,12 @@ class PairFinder:
             else:
                 yield from _in_chunks(pair for row in run for pair in self._row_pairs(row))
 
-    def finish(self) -> None:
-        if self._searched and not self._matched:
+    def finish(self, team: Runtime) -> None:
+        """Warn of what any of the processes found."""
+        met = team.gather((self._searched, self._matched, self._types_met))
+        searched, matched, types = zip(*met, strict=True)
+        self._warn_of_new_types(sorted(set().union(*types)))
+        if any(searched) and not any(matched):
             logging.getLogger("rel").warning("No term of --entities occurs in any of the texts.")
 
     def _row_pairs(self, row: Row) -> Iterator[Example | BadRow]:
@@ -65,7 +69,7 @@ class PairFinder:
                 f"{row.where}: this model has no negative class, so it would call every pair of "
                 "entities a relation; mark one pair in each row, or ask for --all-pairs"
             )
-        self._warn_of_new_types(row.entities or ())
+        self._warn_of_new_types(entity.type for entity in row.entities or ())
         try:
             for _, _, candidate in candidate_pairs(row, both_orders=not self.labels.directed):
                 pair = within_types(candidate, self.labels.type_pairs)
@@ -74,13 +78,13 @@ class PairFinder:
         except UserError as error:
             yield as_bad_row(row.id, row.where, error)
 
-    def _warn_of_new_types(self, entities: Iterable[Entity]) -> None:
-        for entity in entities if self.labels.types else ():
-            if entity.type and entity.type not in self._types_met:
-                self._types_met.add(entity.type)
+    def _warn_of_new_types(self, types: Iterable[str | None]) -> None:
+        for kind in types if self.labels.types else ():
+            if kind and kind not in self._types_met:
+                self._types_met.add(kind)
                 logging.getLogger("rel").warning(
                     "Entities of type %r held no relation in training, so their pairs are skipped.",
-                    entity.type,
+                    kind,
                 )
 
     def _phrase_pairs(self, rows: Iterable[Row]) -> Iterator[list[Example] | BadRow]:

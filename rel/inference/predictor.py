@@ -15,6 +15,7 @@ from rel.inference.output import Failure, Prediction, describe_answer
 from rel.inference.pair_finding import PairFinder
 from rel.inference.saved_run import SavedRun
 from rel.inference.settings import PredictSettings
+from rel.inference.sharing import in_shares, leaders_chunks
 from rel.parsing.tree_source import TreeSource
 from rel.runtime import NotFinite, Runtime
 from rel.weights.errors import UserError
@@ -67,25 +68,39 @@ class Predictor:
         return list(zip(parsed[self.first.trees_key], answers, strict=True))
 
     def predict_chunks(
-        self, chunks: Iterable[Sequence[Row]], settings: PredictSettings, ends: bool = False
+        self,
+        chunks: Iterable[Sequence[Row]],
+        settings: PredictSettings,
+        ends: bool = False,
+        team: Runtime | None = None,
     ) -> Iterator[list[Prediction | Failure]]:
-        """The rows before a bad one are answered. If the input `ends`, the rest is checked."""
+        """The rows before a bad one are answered. If the input `ends`, the rest is checked.
+
+        team: processes that all make this call. The leader's chunks are shared out among them,
+        and the leader alone yields the answers.
+        """
         finder = PairFinder(self.labels, next(iter(self.sources.values())), settings, self.runtime)
-        bad, chunks = BadRows(settings.skip_bad_rows), iter(chunks)
-        for rows in chunks:
+
+        def outcomes(rows: Sequence[Row]) -> Iterator[list[Prediction | Failure] | BadRow]:
             for found in (part for pairs in finder.pairs(rows) for part in self._answered(pairs)):
-                if not isinstance(found, BadRow):
-                    yield self._described(found, settings)
-                    continue
-                bad.add(found)
-                if bad.skip:
-                    yield [Failure(id=found.id, error=f"{found.where}: {found.cause}")]
-                    continue
-                for row in chain(rows, chain.from_iterable(chunks) if ends else ()):
-                    if isinstance(row, BadRow) and row is not found:
-                        bad.add(row)
-                bad.settle()
-        finder.finish()
+                yield found if isinstance(found, BadRow) else self._described(found, settings)
+
+        team = team or self.runtime
+        bad, chunks = BadRows(settings.skip_bad_rows), leaders_chunks(chunks, team)
+        for rows in chunks:
+            for found in in_shares(outcomes, rows, team):
+                if isinstance(found, BadRow):
+                    bad.add(found)
+                    if not bad.skip:
+                        for row in chain(rows, chain.from_iterable(chunks) if ends else ()):
+                            if isinstance(row, BadRow) and row != found:
+                                bad.add(row)
+                        team.meet()  # the leader has written the earlier answers
+                        bad.settle()
+                    found = [Failure(id=found.id, error=f"{found.where}: {found.cause}")]
+                if team.leads:
+                    yield found
+        finder.finish(team)
         bad.settle()
 
     def _answered(self, pairs: list[Example] | BadRow) -> Iterator[Pairs | BadRow]:

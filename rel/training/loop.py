@@ -3,8 +3,8 @@
 import logging
 import random
 import time
-from collections.abc import Callable, Sequence
-from contextlib import nullcontext
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, nullcontext
 from itertools import pairwise
 from pathlib import Path
 from typing import Any
@@ -29,6 +29,18 @@ REPORT_EVERY = 10  # steps; reading the loss makes a GPU's queue run dry
 SAVING_SHARE = 0.1  # a checkpoint is not written if saving would take more of the time than this
 
 
+@contextmanager
+def _advice_on_memory() -> Iterator[None]:
+    try:
+        yield
+    except torch.OutOfMemoryError as error:
+        raise UserError(
+            "the GPU ran out of memory in training; --accumulation 4 (or more) and, for an "
+            "encoder, --gradient-checkpointing need less and give the same result"
+        ) from error
+
+
+@_advice_on_memory()
 def fit(
     model: nn.Module,
     items: Sequence[Any],

@@ -14,8 +14,11 @@ from rel.outputs import Identity
 from rel.parsing.settings import NEEDS_TREES
 from rel.parsing.tree_source import TreeSource
 from rel.run_folder import ParserRecord
+from rel.runtime import Runtime
 from rel.schedule import Schedule
 from rel.weights.storage import digest
+
+log = logging.getLogger("rel")
 
 # What format 1's hash covers, whatever the model, with the defaults of that release.
 FORMAT_1_SETTINGS: dict[str, Any] = {
@@ -44,7 +47,8 @@ class PreparedRun:
         start = settings.start_identity()  # a wrong name should not wait for the parses
         settings.schedule(dataset)  # nor should a flag that does not fit the data
         source = TreeSource(settings)
-        logging.getLogger("rel").info(short_description(describe_dataset(dataset)))
+        log.info(short_description(describe_dataset(dataset)))
+        log.info("Device: %s.", Runtime.choose(settings.device, settings.precision).description)
         train, dev, test = (
             source.attach(split, cache=True) for split in (dataset.train, dataset.dev, dataset.test)
         )

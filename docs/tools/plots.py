@@ -42,7 +42,7 @@ def gains(groups: Sequence[Group]) -> Figure:
             for place, part in enumerate(parts.values()):
                 if gain := gain_over(group, baseline, part):
                     x, colour = place + 0.2 * (number - (len(pairs) - 1) / 2), f"C{number}"
-                    axes.vlines(x, gain.low, gain.high, colour)
+                    axes.errorbar(x, gain.points, gain.margin, color=colour)
                     axes.plot(x, gain.points, colour + "o", label=_parser(group) * (place == 0))
         axes.axhline(0, c="k", lw=0.8)
         axes.set_xticks(range(len(parts)), [heading.split()[0] for heading in parts])

@@ -3,8 +3,8 @@
 from bisect import bisect_left
 from collections.abc import Sequence
 
-from rel.reports.bootstrap import RESAMPLES, Gain, paired_gain
 from rel.reports.groups import Group, as_typed, baseline_of, shared_flags, without
+from rel.reports.interval import Gain, paired_gain
 from rel.reports.runs import Outcome
 from rel.reports.summary import SELECTED_ON_TEST, overlap_sentence
 from rel.reports.table import NOT_RUN, NOTHING, Table, figure
@@ -14,6 +14,11 @@ BREAKDOWNS = {
     "words": "sentence length, in words",
     "distance": "the number of words between the entities",
 }
+INTERVAL = "The interval covers the luck of training and that of the test set."
+ONE_SEED = (
+    "With one seed on either side, no interval can be given for the method, as the luck of "
+    "training is unknown. Train three seeds or more of each."
+)
 
 
 def comparison_tables(groups: Sequence[Group]) -> list[Table]:
@@ -34,14 +39,14 @@ def comparison_tables(groups: Sequence[Group]) -> list[Table]:
     ]
     marked = [f"† Checkpoint {SELECTED_ON_TEST}."] if any(g.on_test for g in groups) else []
     overlaps = [_without_score(run.result.get("overlap")) for group in groups for run in group.runs]
+    paths = any(group.has_path for group in groups)
     notes = [
         f"{len(first.answers):,} test examples, scored by the {first.result['metric']} metric; "
         "± is the standard deviation over seeds.",
         *sorted({overlap_sentence(seen) for seen in overlaps if seen}),
         *([f"Every run: {as_typed(shared)}"] if shared else []),
-        "The baseline has the same settings and --parser none. The interval is a paired "
-        f"bootstrap of {RESAMPLES:,} resamples of the test set; it holds the trained models "
-        "fixed, so it leaves out the spread between seeds.",
+        *([f"The baseline has the same settings and --parser none. {INTERVAL}"] if paths else []),
+        *([ONE_SEED] if any(len(g.runs) == 1 for pair in baselines.items() for g in pair) else []),
         *marked,
     ]
     header = ["Settings", "Parser", "Seeds", "Official score", "Gain (95% interval)"]
@@ -86,7 +91,11 @@ def gain_over(group: Group, baseline: Group, part: Sequence[int]) -> Gain | None
 
 def _gain(group: Group, baseline: Group, part: Sequence[int]) -> str:
     gain = gain_over(group, baseline, part)
-    return "{:+z.2f} ({:+z.2f} to {:+z.2f})".format(*gain) + _mark(group) if gain else NOTHING
+    if gain is None:
+        return NOTHING
+    points, margin = gain
+    span = "one seed" if margin is None else f"{points - margin:+z.2f} to {points + margin:+z.2f}"
+    return f"{points:+z.2f} ({span}){_mark(group)}"
 
 
 def quartiles(items: Sequence[Outcome], measure: str) -> dict[str, list[int]]:

@@ -28,13 +28,13 @@ def test_seeds_are_grouped_and_compared_with_their_own_baseline(tmp_path):
     assert none == ["–", "none", "1", f"{base:.2f}", "–"]
     assert lal[:3] == ["--path labelled", "lal (shipped weights), sb", "2"]
     assert lal[3] == f"{fmean(ours):.2f} ± {stdev(ours):.2f}"
-    assert lal[4].startswith(f"{fmean(ours) - base:+.2f} (+")
+    assert lal[4] == f"{fmean(ours) - base:+.2f} (one seed)" and "no interval can be given" in text
     assert other == ["--lr 0.1", "lal (authors' weights), sb", "1", "100.00", "baseline not run"]
     assert "†" not in text and "Table" not in text
 
     # Only the longest quarter of the sentences has errors.
     [lengths] = cells(text, "sentence length")
-    assert lengths[2:5] == ["+0.00 (+0.00 to +0.00)"] * 3 and float(lengths[5].split()[0]) > 40
+    assert lengths[2:5] == ["+0.00 (one seed)"] * 3 and float(lengths[5].split()[0]) > 40
     assert "50–64 (n = 15)" in text and "| 0 (n = 30)" in text and "| 1 (n = 30)" in text
 
 

@@ -29,8 +29,10 @@ bench: $(READY)
 	$(BIN)/python -m tests.bench $(SUITES)
 
 # Both papers' runs, tables and figures. docs/reproduction.md has the variables, such as DRY=1.
+# Only those of the command line are passed on. The shell expands them, so any value is safe.
+typed = $(foreach name,$(.VARIABLES),$(if $(findstring command line,$(origin $(name))),"$(name)=$$$(name)"))
 reproduce-tables: $(READY)
-	@$(BIN)/python -m rel.reports.reproduction
+	@$(BIN)/python -m rel.reports.reproduction $(strip $(typed))
 
 # Rewrite the tables and plots of docs/results.md, after recording any RUNS or ENSEMBLE.
 results: $(READY)

@@ -48,6 +48,7 @@ class Record:
     selected_on: str | None
     label_smoothing: float = 0.0  # of training, which prediction undoes
     checksums: dict[str, str] = field(default_factory=dict)  # by file; format 1 has none
+    train_hash: str | None = None  # of training and dev; format 1 has none
     format: int = FORMAT
 
     def save(self, folder: Path) -> None:

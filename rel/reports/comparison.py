@@ -3,7 +3,7 @@
 from bisect import bisect_left
 from collections.abc import Sequence
 
-from rel.reports.groups import Group, as_typed, baseline_of, shared_flags, without
+from rel.reports.groups import Group, as_typed, baseline_of, shared_flags
 from rel.reports.interval import Gain, paired_gain
 from rel.reports.runs import Outcome
 from rel.reports.summary import SELECTED_ON_TEST, overlap_sentence
@@ -24,7 +24,7 @@ ONE_SEED = (
 def comparison_tables(groups: Sequence[Group]) -> list[Table]:
     first = groups[0].runs[0]
     shared = shared_flags(groups)
-    names = {group: _names(group, shared) for group in groups}
+    names = {group: [group.settings_name(shared) or NOTHING, group.path_name] for group in groups}
     baselines = {group: base for group in groups if (base := baseline_of(group, groups))}
     rows = [
         [
@@ -60,11 +60,6 @@ def comparison_tables(groups: Sequence[Group]) -> list[Table]:
         notes = ["Quartiles of the test set, each scored alone, with 95% intervals.", *marked]
         tables.append(Table(f"The path's gain by {title}", [*header[:2], *parts], rows, notes))
     return tables
-
-
-def _names(group: Group, shared: dict[str, object]) -> list[str]:
-    settings = as_typed(without(group.flags, shared)) + (" (tuned)" if group.tuned else "")
-    return [settings or NOTHING, group.path_name]
 
 
 def _without_score(overlap: Overlap | None) -> Overlap | None:

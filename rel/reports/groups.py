@@ -5,8 +5,10 @@ from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import asdict, dataclass
 from itertools import pairwise
+from pathlib import Path
 from typing import Any
 
+from rel.data.settings import DataSettings
 from rel.data.sources import NAMED_SETS
 from rel.parsing.settings import NEEDS_TREES
 from rel.reports.runs import Run
@@ -26,6 +28,7 @@ class Group:
     parser: ParserRecord
     parser_name: str  # its description, made unique if two parsers share one
     runs: Sequence[Run]  # in order of seed
+    trained_as: Path | None  # the first run on its training data, if that data's name is ambiguous
 
     @property
     def has_path(self) -> bool:
@@ -44,6 +47,12 @@ class Group:
     def tuned(self) -> bool:
         return self.runs[0].trials > 0
 
+    def settings_name(self, shared: Collection[str]) -> str:
+        """What sets it apart, other than its parser."""
+        tuned = "(tuned)" if self.tuned else ""
+        data = f"(the training data of {self.trained_as})" if self.trained_as else ""
+        return " ".join(filter(None, (as_typed(without(self.flags, shared)), tuned, data)))
+
     @property
     def on_test(self) -> bool:
         return self.runs[0].record.selected_on == "test"
@@ -57,12 +66,12 @@ def group_runs(runs: Sequence[Run]) -> list[Group]:
     """In the order of the arguments."""
     members = defaultdict(list)
     identities = defaultdict(set)
-    for run in runs:
+    for run, trained_as in zip(runs, _training_marks(runs), strict=True):
         parser = run.record.parser
-        members[tuple(_flags(run).items()), parser, run.trials > 0].append(run)
+        members[tuple(_flags(run).items()), parser, trained_as, run.trials > 0].append(run)
         identities[parser.description].add(parser.identity)
     groups = []
-    for (flags, parser, _), seeds in members.items():
+    for (flags, parser, trained_as, _), seeds in members.items():
         seeds.sort(key=lambda run: run.settings.seed)
         for first, second in pairwise(seeds):
             if first.folder.samefile(second.folder):
@@ -76,17 +85,33 @@ def group_runs(runs: Sequence[Run]) -> list[Group]:
         name = parser.description
         if len(identities[name]) > 1:
             name += f" {parser.identity!s:.8}"
-        groups.append(Group(dict(flags), parser, name, seeds))
+        groups.append(Group(dict(flags), parser, name, seeds, trained_as))
     return groups
 
 
 def baseline_of(group: Group, groups: Sequence[Group]) -> Group | None:
-    """The same settings with `--parser none`."""
+    """The same settings and training data, with `--parser none`."""
     for other in groups:
-        if group.has_path and not other.has_path and other.flags == group.pathless_flags:
+        is_alike = (other.flags, other.trained_as) == (group.pathless_flags, group.trained_as)
+        if group.has_path and not other.has_path and is_alike:
             _check_schedules(group.runs[0], other.runs[0])
             return other
     return None
+
+
+def _training_marks(runs: Sequence[Run]) -> list[Path | None]:
+    """A file can change and keep its name, so the same data flags may stand for several pools."""
+    pools_by_flags: dict[object, list[list[Run]]] = defaultdict(list)
+    places = []
+    for run in runs:
+        flags = tuple(flag for flag in _flags(run).items() if flag[0] in DataSettings.defaults())
+        pools = pools_by_flags[flags]
+        pool = next((pool for pool in pools if all(map(run.shares_training, pool))), [])
+        if not pool:
+            pools.append(pool)
+        pool.append(run)
+        places.append((pools, pool[0].folder))
+    return [first if len(pools) > 1 else None for pools, first in places]
 
 
 def _check_schedules(*runs: Run) -> None:

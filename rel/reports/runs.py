@@ -1,8 +1,9 @@
 """Finished runs as a report reads them, checked to be comparable."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -12,6 +13,7 @@ from rel.run_folder import (
     ANSWERS,
     FOLDS,
     RESULT,
+    SEEN,
     TRIALS,
     Record,
     Result,
@@ -21,7 +23,7 @@ from rel.run_folder import (
 )
 from rel.scoring import Scores
 from rel.weights.errors import UserError
-from rel.weights.storage import read_json
+from rel.weights.storage import digest, read_json
 
 RESULT_KEYS = (
     "official",
@@ -64,6 +66,20 @@ class Run:
     def official(self) -> float:
         assert self.result["official"] is not None  # `read_runs` admits no run without a test split
         return self.result["official"]
+
+    def shares_training(self, other: "Run") -> bool:
+        """Whether both had the same training and dev data, as far as their folders show."""
+        if self.record.train_hash and other.record.train_hash:
+            return self.record.train_hash == other.record.train_hash
+        return all(other._traces.get(name, value) == value for name, value in self._traces.items())
+
+    @cached_property
+    def _traces(self) -> dict[str, object]:
+        """What a folder with no hash shows of that data. Each format has its own sentence keys."""
+        traces: dict[str, object] = dict(self.result.get("examples", {}))
+        with suppress(UserError):
+            traces[f"seen in format {self.record.format}"] = digest(read_json(self.folder / SEEN))
+        return traces
 
     def held_out_answers(self) -> list[Outcome]:
         """Each training example's answer, from the fold that held it out."""

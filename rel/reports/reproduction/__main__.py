@@ -1,4 +1,4 @@
-"""Forecast, fetch, train, report. make hands its variables over in the environment."""
+"""Forecast, fetch, train, report. make hands over the variables of its command line."""
 
 import logging
 import os
@@ -8,7 +8,15 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from rel.reports.reproduction.forecast import product_speed, roughly, seconds_for
-from rel.reports.reproduction.grid import Job, Variables, narrowed, out_folder, switch, whole_grid
+from rel.reports.reproduction.grid import (
+    VARIABLES,
+    Job,
+    Variables,
+    narrowed,
+    out_folder,
+    switch,
+    whole_grid,
+)
 from rel.reports.reproduction.needs import obstacles
 from rel.reports.reproduction.whole_report import write_document
 from rel.runtime import Runtime
@@ -22,6 +30,8 @@ def reproduce(variables: Variables) -> int:
     """The exit status: 1 if a run failed after it had started."""
     grid, dry = whole_grid(variables), switch(variables, "DRY")
     jobs = narrowed(grid, variables)
+    for intruder in filter(None, (job.intruder for job in jobs)):
+        log.warning(intruder)
     seconds = _forecast(jobs)
     if dry:
         print(*(job.command for job in jobs), sep="\n")
@@ -69,13 +79,22 @@ def _forecast(jobs: Sequence[Job]) -> Mapping[Job, float]:
     return seconds
 
 
+def _variables(arguments: Sequence[str]) -> Variables:
+    """Names as common as DATA and OUT are often in the environment for another program."""
+    if not all("=" in argument and not argument.startswith("-") for argument in arguments):
+        raise UserError("this takes variables, as in `make reproduce-tables DRY=1`, not flags")
+    variables = dict(argument.split("=", 1) for argument in arguments)
+    for name in VARIABLES:
+        if os.environ.get(name) and name not in variables:
+            log.warning("%s in the environment is ignored; give it on make's command line.", name)
+    return variables
+
+
 def main() -> int:
     log.handlers, log.propagate = [logging.StreamHandler()], False
     log.setLevel(logging.INFO)
     try:
-        if sys.argv[1:]:
-            raise UserError("this takes variables, as in `make reproduce-tables DRY=1`, not flags")
-        return reproduce(os.environ)
+        return reproduce(_variables(sys.argv[1:]))
     except UserError as error:
         print(f"error: {error}", file=sys.stderr)
         return 2

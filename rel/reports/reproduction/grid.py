@@ -2,22 +2,24 @@
 
 import shlex
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from pathlib import Path
 
+from rel.models.registry import run_settings, stored_settings
 from rel.parsers.folder import folder_identity
 from rel.reports.cnn_paper import BOTH_SUBTASKS, FOLDS, ONE_SUBTASK
-from rel.reports.groups import Flags
+from rel.reports.groups import Flags, without
 from rel.reports.published import SCHEMES, TRIALS
 from rel.reports.runs import best_of
-from rel.run_folder import RESULT
+from rel.run_folder import RESULT, read_record
 from rel.run_folder import TRIALS as TRIALS_FILE
-from rel.settings import flag_of
+from rel.settings import INCIDENTAL, flag_of
 from rel.weights.errors import UserError
 from rel.weights.storage import read_json
 
 Variables = Mapping[str, str]
 
+VARIABLES = ("DATA", "ENCODERS", "PARSERS", "SEEDS", "LAL", "HPSG", "OUT", "DRY", "QUICK")
 ENCODERS = {
     "semeval2010": ("bert-base", "xlnet-base", "bert-large", "xlnet-large"),
     "tacred": ("bert-large", "xlnet-large"),
@@ -55,13 +57,41 @@ class Job:
 
     @property
     def finished(self) -> bool:
+        return self._run_folder() is not None and not self.intruder
+
+    @property
+    def intruder(self) -> str | None:
+        """Why the finished run in its folder does not count, if another command made it."""
+        folder = self._run_folder()
+        if folder is None or not (changed := self._changed(folder)):
+            return None
+        flags = ", ".join(map(flag_of, changed))
+        return f"{self.folder} holds a run with another {flags}; move it, or delete it"
+
+    def _run_folder(self) -> Path | None:
+        """That of the finished run, which for a search is its best trial's."""
         if not self.trials:
-            return (self.folder / RESULT).exists()
+            return self.folder if (self.folder / RESULT).exists() else None
         try:
-            best_of(self.folder)
+            best = best_of(self.folder)
         except UserError:
-            return False
-        return len(read_json(self.folder / TRIALS_FILE)["trials"]) >= self.trials
+            return None
+        return best if len(read_json(self.folder / TRIALS_FILE)["trials"]) >= self.trials else None
+
+    def _changed(self, folder: Path) -> list[str]:
+        """By settings, as an identity needs the data, and the run may come from another machine."""
+        record = read_record(folder)
+        found = stored_settings(record.config)
+        wanted = run_settings(**without(self.flags, ["iterations"]))
+        ours, theirs = asdict(wanted), asdict(found)
+        if record.parser.name == "folder":  # known by its weights, wherever they lay
+            ours["parser"] = _weights_of(Path(wanted.parser))
+            theirs["parser"] = str(record.parser.identity)[:8]
+        if self.trials:  # a setting that was fixed by a flag is in no trial
+            searched = read_json(self.folder / TRIALS_FILE)["trials"][0]["settings"]
+            ours |= dict.fromkeys(wanted.search_space, "searched")
+            theirs |= dict.fromkeys(searched, "searched")
+        return [n for n in without(ours, wanted.tagged(INCIDENTAL)) if ours[n] != theirs.get(n)]
 
 
 def switch(variables: Variables, name: str) -> bool:
@@ -128,11 +158,14 @@ def _parser_flags(parser: str, variables: Variables) -> tuple[str, Flags]:
     if parser not in ("hpsg", "lal") or not variables.get(parser.upper()):
         return "", {"parser": parser}
     folder = Path(variables[parser.upper()]).expanduser().absolute()
+    return f"-{_weights_of(folder)}", {"parser": folder, "scheme": "sb"}
+
+
+def _weights_of(parser: Path) -> str:
     try:
-        identity = folder_identity(folder)[:8]
+        return folder_identity(parser)[:8]
     except UserError:  # its runs will give the reason
-        identity = "missing"
-    return f"-{identity}", {"parser": folder, "scheme": "sb"}
+        return "missing"
 
 
 def _cnn(quick: bool) -> Iterator[_Cell]:

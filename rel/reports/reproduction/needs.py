@@ -35,7 +35,8 @@ def obstacles(jobs: Sequence[Job]) -> dict[Job, str]:
         job: reason
         for job in jobs
         if (
-            reason := failure(load_dataset, job.flags["data"])
+            reason := job.intruder
+            or failure(load_dataset, job.flags["data"])
             or failure(_parser, job.parser, job.flags["parser"])
             or failure(_encoder, job.flags["plm"])
         )

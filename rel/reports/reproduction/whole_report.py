@@ -45,7 +45,7 @@ def write_document(jobs: Sequence[Job], reasons: Mapping[Job, str], out: Path, q
 def _why(missing: Sequence[Job], reasons: Mapping[Job, str]) -> list[str]:
     names = defaultdict(list)
     for job in missing:
-        names[reasons.get(job)].append(job.name)
+        names[reasons.get(job) or job.intruder].append(job.name)
     notes = [f"Not run ({', '.join(jobs)}): {reason}" for reason, jobs in names.items() if reason]
     return notes + ([LEFT_OUT] if None in names else [])
 

@@ -22,7 +22,7 @@ from rel.training.classifier.learner import Learner, fold_datasets
 from rel.training.classifier.prepared import PreparedRun
 from rel.training.graphs import check_graphs
 from rel.training.history import History
-from rel.weights.storage import checksums, read_json, write_json, write_tensors, write_text
+from rel.weights.storage import checksums, digest, read_json, write_json, write_tensors, write_text
 
 log = logging.getLogger("rel")
 
@@ -151,6 +151,7 @@ def _save_model(run: PreparedRun, learner: Learner, folder: Path) -> None:
         parser=run.parser,
         network=network,
         test_hash=examples_hash(dataset.test),
+        train_hash=digest([examples_hash(dataset.train), examples_hash(dataset.dev)]),
         selected_on=learner.selected_on,
         label_smoothing=learner.schedule.label_smoothing,
         checksums=checksums(folder, run_folder.MODEL_FILES),

@@ -11,6 +11,7 @@ import rel
 from rel.reports.document import report_runs
 from rel.weights.storage import read_json, write_json
 from tests.rel.reports.made_up import cells, official, write_run
+from tests.tiny import toy_rows, write_rows
 
 
 def test_seeds_are_grouped_and_compared_with_their_own_baseline(tmp_path):
@@ -89,6 +90,35 @@ def test_runs_of_another_versions_recipe_are_not_pooled_or_compared(tmp_path, co
         outcome, _, message = command("report", old, new)
         assert outcome == status
     assert "different recipes" in message
+
+
+def test_runs_on_other_training_data_are_not_pooled_or_compared(tmp_path, tiny_bert):
+    def train(name, **flags):
+        flags = {"plm": tiny_bert, "parser": "given", "epochs": 1} | flags
+        return rel.train(tmp_path / "data", out=tmp_path / name, **flags).folder
+
+    (tmp_path / "data").mkdir()
+    write_rows(tmp_path / "data/test.jsonl", toy_rows(6, seed=1))
+    write_rows(tmp_path / "data/train.jsonl", rows := toy_rows(12))
+    runs = [train("a"), train("b", seed=1)]
+    rows[0]["label"] = next(row["label"] for row in rows if row["label"] != rows[0]["label"])
+    write_rows(tmp_path / "data/train.jsonl", rows)
+    runs += [train("c", seed=2), train("d", parser="none")]
+    old, new, none = cells(report_runs(runs), "Test scores")
+    assert old[0].endswith("/a)") and old[2::2] == ["2", "baseline not run"]
+    assert new[0].endswith("/c)") and new[0] == none[0] and new[4].endswith("(one seed)")
+
+
+def test_folders_with_no_hash_are_told_apart_by_their_sentences_and_counts(tmp_path):
+    runs = [write_run(tmp_path / str(seed), seed=seed) for seed in range(6)]
+    for run, seen, size in zip(runs, "aabacc", (9, 9, 9, 8, 9, 9), strict=True):
+        write_json(run / "seen.json", [seen])
+        edit(
+            run / "result.json", lambda x, size=size: x | {"examples": {"train": size, "test": 60}}
+        )
+    edit(runs[4] / "config.json", lambda x: x | {"format": 1})  # whose keys cannot be compared
+    (runs[5] / "seen.json").write_text("damaged")
+    assert [row[2] for row in cells(report_runs(runs), "Test scores")] == ["4", "1", "1"]
 
 
 def test_report_does_not_import_torch(tmp_path):

@@ -1,11 +1,17 @@
 """The whole target, with made-up runs in place of training and with nothing to download."""
 
+import logging
+import os
 import shutil
+import subprocess
+import sys
 from types import SimpleNamespace
 
 import pytest
 
 from rel.data.datasets import load_dataset, load_test
+from rel.models.cnn import CnnSettings
+from rel.parsers.folder import folder_identity
 from rel.parsing.parser_folder import SHIPPED
 from rel.parsing.settings import TreeSettings
 from rel.parsing.tree_source import TreeSource
@@ -13,8 +19,10 @@ from rel.reports.reproduction import __main__ as target
 from rel.reports.reproduction import needs, whole_report
 from rel.reports.reproduction.grid import Job, narrowed, whole_grid
 from rel.weights.errors import UserError
-from rel.weights.storage import write_json
+from rel.weights.storage import read_json, write_json
 from tests.rel.reports.made_up import cells, write_run
+
+TRIAL = {"complete": True, "score": 1, "settings": dict.fromkeys(CnnSettings.search_space)}
 
 
 @pytest.fixture
@@ -30,8 +38,7 @@ def world(tmp_path, monkeypatch):
         folds = [[1]] * flags.get("folds", 0)
         write_run(job.folder / ("trial-1" if job.trials else ""), [1], fold_wrong=folds, **flags)
         if job.trials:
-            trials = [{"complete": True, "score": 1}] * job.trials
-            write_json(job.folder / "trials.json", {"trials": trials})
+            write_json(job.folder / "trials.json", {"trials": [TRIAL] * job.trials})
         return 0
 
     def fetch(name, *_, **__):
@@ -55,8 +62,7 @@ def world(tmp_path, monkeypatch):
 
 
 def test_a_dry_run_prints_every_command_and_touches_nothing(world, tmp_path, capsys):
-    finished = whole_grid({})[0].folder
-    write_json(finished / "result.json", {})
+    finished = write_run(whole_grid({})[0].folder)
     before = list(tmp_path.rglob("*"))
     assert target.reproduce({"DRY": "1"}) == 0
     lines = capsys.readouterr().out.splitlines()
@@ -88,11 +94,60 @@ def test_what_cannot_run_is_tried_once_and_stops_nothing_else(world, tmp_path, c
 def test_finished_runs_are_skipped_and_keep_their_cells(world):
     assert target.reproduce({"ENCODERS": "cnn"}) == 0
     search = next(job.folder for job in whole_grid({}) if job.trials)
-    write_json(search / "trials.json", {"trials": [{"complete": True, "score": 1}]})
+    write_json(search / "trials.json", {"trials": [TRIAL]})
     world.trained.clear()
     assert target.reproduce({"DATA": "semeval2018 tacred", "PARSERS": "lal"}) == 0
     assert world.trained == [search.name]
     assert "not run" not in cells(world.report(), "Table 1")[1]
+
+
+def test_a_folder_from_another_command_fills_no_cell_and_is_left_alone(world, caplog):
+    variables = {"ENCODERS": "bert-base", "PARSERS": "none lal"}
+    none, lal = narrowed(whole_grid(variables), variables)
+    write_run(none.folder, **none.flags | {"accumulation": 4, "out": "elsewhere"})
+    write_run(lal.folder, **lal.flags | {"epochs": 1, "seed": 7})
+    assert target.reproduce(variables) == 0 and world.trained == []
+    assert [row[1] for row in cells(world.report(), "Test scores")] == ["none"]
+    for text in caplog.text, world.report():
+        assert "bert-base-lal-seed0 holds a run with another --epochs, --seed" in text
+
+
+def test_a_search_counts_only_if_it_searched_every_setting(world):
+    job = next(job for job in whole_grid({}) if job.trials)
+    target.run_job(job)
+    assert job.finished
+    narrower = TRIAL | {"settings": dict.fromkeys(TRIAL["settings"].keys() - {"keep"})}
+    write_json(job.folder / "trials.json", {"trials": [narrower] * job.trials})
+    assert not job.finished and "another --keep;" in job.intruder
+
+
+def test_the_authors_parser_is_known_by_its_weights_and_not_its_place(world):
+    variables = {"LAL": str(SHIPPED / "arc-standard"), "ENCODERS": "bert-base", "PARSERS": "lal"}
+    (job,) = narrowed(whole_grid(variables), variables)
+    record = read_json(write_run(job.folder, **job.flags | {"parser": "far"}) / "config.json")
+    for identity in "other", folder_identity(SHIPPED / "arc-standard"):
+        record["parser"] |= {"name": "folder", "identity": identity}
+        write_json(job.folder / "config.json", record)
+        assert job.finished == (identity != "other")
+
+
+@pytest.mark.skipif(not shutil.which("make"), reason="needs make")
+def test_only_the_variables_of_make_s_command_line_count(world, tmp_path, monkeypatch, capsys):
+    (python := tmp_path / "python").write_text('#!/bin/sh\nprintf "%s\\n" "$@"')
+    python.chmod(0o755)
+    monkeypatch.setenv("DATA", "/mnt/pictures")
+    monkeypatch.setenv("QUICK", "1")
+    variables = [f"BIN={tmp_path}", "READY=", "DRY=1", 'OUT=it\'s "here"', "SEEDS=0 1"]
+    make = ["make", "-sf", target.RUN_PY.with_name("Makefile"), "reproduce-tables", *variables]
+    alone = {name: value for name, value in os.environ.items() if not name.startswith("MAKE")}
+    passed = subprocess.check_output(make, text=True, env=alone).splitlines()[2:]
+    assert sorted(passed) == sorted(variables)
+
+    monkeypatch.setattr(sys, "argv", ["", *passed])
+    monkeypatch.setattr(target, "log", logging.Logger("rel"))
+    assert target.main() == 0
+    output, messages = capsys.readouterr()
+    assert len(output.splitlines()) == 66 and "DATA in the environment is ignored" in messages
 
 
 def test_with_no_run_at_all_every_table_is_there(world):

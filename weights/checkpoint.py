@@ -1,7 +1,8 @@
 """A pretrained encoder in our own names: read from the hub's layout or ours, and saved in ours."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, fields
 from pathlib import Path
+from typing import Any
 
 from torch import Tensor
 
@@ -52,6 +53,13 @@ class Checkpoint:
 
 
 def load_architecture(plm: str) -> Architecture:
+    if run := _run_record(plm):
+        shape = run["network"].get("encoder", run["network"])
+        if "family" not in shape:
+            raise UserError(f"{plm}: this run's model holds no encoder")
+        return Architecture(
+            **{f.name: shape[f.name] for f in fields(Architecture) if f.name in shape}
+        )
     path = find_file(plm, ENCODER_FILE if _is_converted(plm) else "config.json")
     settings = read_json(path)
     with located(path):
@@ -64,10 +72,15 @@ def load_architecture(plm: str) -> Architecture:
 
 
 def load_checkpoint(plm: str) -> Checkpoint:
-    """`plm` is an alias, a hub id, or a folder in the hub's layout or in ours."""
+    """`plm` is an alias, a hub id, a folder in the hub's layout or in ours, or a run's."""
     check_pinned(plm)
     architecture = load_architecture(plm)
     vocabulary = load_vocabulary(plm, architecture.family)
+    if run := _run_record(plm):
+        check_files(Path(plm), run.get("checksums", {}))
+        tensors = read_tensors(Path(plm) / WEIGHTS).items()
+        own = {n.removeprefix("encoder."): t for n, t in tensors if n.startswith("encoder.")}
+        return Checkpoint(architecture, own, vocabulary)
     if _is_converted(plm):
         check_files(Path(plm), read_json(Path(plm) / ENCODER_FILE).get("checksums", {}))
         return Checkpoint(architecture, read_tensors(Path(plm) / WEIGHTS), vocabulary)
@@ -79,7 +92,7 @@ def encoder_identity(plm: str) -> str:
     load_architecture(plm)
     if plm in ALIASES or not Path(plm).is_dir():
         return ALIASES.get(plm, plm)
-    files = [Path(plm) / WEIGHTS] if _is_converted(plm) else weight_files(plm)
+    files = [Path(plm) / WEIGHTS] if _is_converted(plm) or _run_record(plm) else weight_files(plm)
     return "".join(map(file_hash, files))
 
 
@@ -96,3 +109,10 @@ def load_vocabulary(plm: str, family: str) -> Vocabulary:
 def _is_converted(plm: str) -> bool:
     """An alias is never a folder; `./minilm` is."""
     return plm not in ALIASES and (Path(plm) / ENCODER_FILE).is_file()
+
+
+def _run_record(plm: str) -> dict[str, Any] | None:
+    """A trained classifier's `config.json`, which describes its network."""
+    path = Path(plm) / "config.json"
+    record = read_json(path) if plm not in ALIASES and path.is_file() else None
+    return record if isinstance(record, dict) and isinstance(record.get("network"), dict) else None

@@ -1,6 +1,7 @@
 import json
 import os
 import shutil
+from pathlib import Path
 
 import pytest
 import torch
@@ -8,6 +9,7 @@ import transformers
 from safetensors.torch import load_file, save_file
 from tokenizers import Tokenizer
 
+import rel
 from rel import UserError
 from rel.encoders import load_encoder
 from rel.weights.checkpoint import encoder_identity
@@ -161,3 +163,12 @@ def test_another_network_is_refused(folder, setting):
 def test_a_missing_folder_names_the_choices():
     with pytest.raises(UserError, match=r"no such folder.*minilm"):
         load_encoder("/no/such/folder")
+
+
+def test_a_run_folder_gives_its_trained_encoder(toy_run, toy_data, toy_settings, tmp_path):
+    trained = rel.load(toy_run, precision="fp32").predictor.first.network.encoder
+    torch.testing.assert_close(load_encoder(str(toy_run))[0].state_dict(), trained.state_dict())
+    settings = toy_settings | {"plm": toy_run, "epochs": 1}
+    assert rel.train(toy_data, out=tmp_path, **settings).result["official"] > 50
+    with pytest.raises(UserError, match="holds no encoder"):
+        load_encoder(str(Path(__file__).parents[1] / "stored" / "cnn-format-1"))

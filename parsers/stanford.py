@@ -1,14 +1,17 @@
-"""The Stanford NLP Group's parser as the thesis ran it: the stanza package, on our words."""
+"""The Stanford NLP Group's parser as the thesis ran it: the stanza package."""
 
 import hashlib
 import logging
 import pickle
-from collections.abc import Sequence
+import re
+from collections.abc import Iterable, Sequence
 from functools import cached_property
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
 from rel.parsers.conllu import known_tags
+from rel.parsers.contractions import Contraction
 from rel.parsers.tokeniser import plain_spelling
 from rel.parsers.tree import Tree
 from rel.weights.errors import UserError
@@ -28,10 +31,14 @@ class StanfordParser:
 
         self.lang, self.device, self.folder = lang, device, DEFAULT_MODEL_DIR
         self.description = f"stanford (Stanza {stanza.__version__}, {lang})"
-        try:
-            self.pipeline = self._open(download_method=None)  # the only way that never connects
-        except (OSError, UserError):
-            self.pipeline = self._download()
+        self.pipeline = self._load(
+            processors="tokenize,pos,lemma,depparse", tokenize_pretokenized=True
+        )
+
+    @cached_property
+    def _tokeniser(self) -> Any:
+        """Stanza adds the expansion of multiword tokens, if the language has any."""
+        return self._load(processors="tokenize", tokenize_no_ssplit=True)
 
     @cached_property
     def identity(self) -> str:
@@ -46,10 +53,24 @@ class StanfordParser:
         parsed = iter(self.pipeline(spelt).sentences if spelt else [])
         return [_tree(words, next(parsed).words if words else []) for words in sentences]
 
-    def _download(self) -> Any:
+    def tokenise(
+        self, texts: Sequence[str], boundaries: Sequence[Iterable[int]]
+    ) -> list[list[str]]:
+        """Each sentence's tokens, which spell it and cross none of its boundaries."""
+        lines = [re.sub(r"\s", " ", text) for text in texts]  # a blank line would end a sentence
+        documents = self._tokeniser.bulk_process(lines) if lines else []
+        return list(map(_tokens, texts, documents, boundaries))
+
+    def _load(self, **options: Any) -> Any:
+        try:
+            return self._open(download_method=None, **options)  # the only way that never connects
+        except (OSError, UserError):
+            return self._download(**options)
+
+    def _download(self, **options: Any) -> Any:
         log.info("Downloading Stanza's models for %r to %s", self.lang, self.folder)
         try:
-            return self._open(download_method="download_resources")
+            return self._open(download_method="download_resources", **options)
         except UserError:
             raise
         except Exception as error:  # Stanza's two HTTP clients share no error type
@@ -59,19 +80,13 @@ class StanfordParser:
                 "STANZA_RESOURCES_DIR to a copy. For English, arc-standard needs no download"
             ) from None
 
-    def _open(self, download_method: str | None) -> Any:
+    def _open(self, **options: Any) -> Any:
         import stanza
         from stanza.pipeline.core import PipelineRequirementsException
 
         try:
             return stanza.Pipeline(
-                self.lang,
-                dir=self.folder,
-                processors="tokenize,pos,lemma,depparse",
-                tokenize_pretokenized=True,
-                download_method=download_method,
-                device=self.device,
-                logging_level="ERROR",
+                self.lang, dir=self.folder, device=self.device, logging_level="ERROR", **options
             )
         except (
             ValueError,
@@ -84,6 +99,23 @@ class StanfordParser:
             raise UserError(
                 f"Stanza cannot load a parser for {self.lang!r} from {self.folder}: {cause}"
             ) from None
+
+
+def _tokens(text: str, document: Any, boundaries: Iterable[int]) -> list[str]:
+    """Cut from the text by offsets, as Stanza respells some tokens."""
+    found = {token.end_char: token for token in document.iter_tokens()}
+    tokens: list[str] = []
+    for start, end in pairwise(sorted({0, *found, *boundaries, len(text)})):
+        written, token = " ".join(text[start:end].split()), found.get(end)
+        words = [word.text for word in token.words] if token and token.start_char >= start else []
+        if len(words) < 2:
+            tokens += [written] if written else []
+        elif "".join(words) == written:
+            tokens += words
+        else:
+            tokens.append(contraction := Contraction(written))
+            contraction.words = words
+    return tokens
 
 
 def _tree(words: Sequence[str], parsed: Sequence[Any]) -> Tree:

@@ -153,7 +153,10 @@ def parse(flags: Namespace) -> None:
 
     parser = load_parser(flags.name, **typed(flags, TreeSettings))
     for chunk in _progress(read_sentences(Path(flags.input)), flags.input):
-        for sentence, tree in zip(chunk, parser.parse([s.words for s in chunk]), strict=True):
+        sentences = parser.with_words(chunk)
+        for sentence, tree in zip(
+            sentences, parser.parse([s.words for s in sentences]), strict=True
+        ):
             if not flags.trees:
                 print(format_conllu(tree, sentence.id, sentence.text, sentence.multiwords), end="")
             elif tree.brackets:

@@ -6,12 +6,12 @@ from pathlib import Path
 from rel.data.fields import as_text, check_sentence
 from rel.parsers.conllu import Sentence, read_words
 from rel.parsers.textfile import display_name, numbered_lines
-from rel.parsers.tokeniser import sentence_spans, word_spans
+from rel.parsers.tokeniser import sentence_spans
 from rel.weights.errors import UserError, located
 
 
 def read_sentences(path: Path) -> Iterator[Sentence]:
-    """A line that holds several sentences is split; none runs on to the next line."""
+    """Text has no words yet. A line of several sentences is split; none runs on to the next."""
     if path.suffix.lower().startswith(".conll"):
         yield from read_words(path)
         return
@@ -24,4 +24,4 @@ def read_sentences(path: Path) -> Iterator[Sentence]:
             for start, end in sentence_spans(as_text(line, "the line")):
                 text, count = line[start:end], count + 1
                 check_sentence(text)
-                yield Sentence([text[a:b] for a, b in word_spans(text)], str(count), text, where)
+                yield Sentence([], str(count), text, where)

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from rel.allocator import reused_memory
 from rel.parsers.folder import CARD_FILE, Card, folder_identity, read_card, read_weights
+from rel.parsers.stanford import StanfordParser
 from rel.parsers.tree import MAX_WORDS, Parser, Tree
 from rel.parsing.parser_folder import parser_folder, tagger_name
 from rel.parsing.settings import SHIPPED_PARSERS
@@ -46,8 +47,6 @@ def open_parser(name: str, runtime: Runtime, lang: str = "en") -> Parser:
     """`lal`, `hpsg`, `arc-standard`, `stanford` or a parser's folder, in its own scheme."""
     with runtime.own_randomness():  # a seeded run draws the same with any parser
         if name == "stanford":
-            from rel.parsers.stanford import StanfordParser
-
             return StanfordParser(lang, str(runtime.device))
         return _open_folder(name, runtime, lang)
 

@@ -2,12 +2,12 @@
 
 import hashlib
 from collections import defaultdict
-from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
 from rel.example import Example
 from rel.parsers.conllu import Entry, read_conllu
+from rel.parsers.contractions import as_written
 from rel.parsers.tokeniser import plain_spelling
 from rel.parsers.tree import Tree
 from rel.weights.errors import UserError
@@ -47,42 +47,9 @@ class ReadyParses:
 
 def _spellings(entry: Entry) -> dict[str, Tree]:
     """The tree for each way that a row may spell it: as words, as tokens, or without escapes."""
-    written = _as_written(entry)
+    written = as_written(entry.tree, entry.multiwords)
     plain = replace(written, words=list(map(plain_spelling, written.words)))
     return {_spelling("".join(tree.words)): tree for tree in (plain, written, entry.tree)}
-
-
-def _as_written(entry: Entry) -> Tree:
-    """A token that its words do not spell, such as `du`, takes the place of their top one."""
-    tree = entry.tree
-    words, stand_in = list(tree.words), list(range(len(tree.words) + 1))  # counted from 1
-    merged = [t for t in entry.multiwords if "".join(words[t.first - 1 : t.last]) != t.form]
-    if not merged:
-        return tree
-    depths = _depths(tree.heads)
-    for first, last, form, _ in merged:
-        top = min(range(first, last + 1), key=depths.__getitem__)
-        words[top - 1] = form
-        stand_in[first : last + 1] = [top] * (last + 1 - first)
-    kept = [index for index in range(len(words)) if stand_in[index + 1] == index + 1]
-    numbers = {index + 1: number for number, index in enumerate(kept, 1)} | {0: 0}
-
-    def of_kept(column: Sequence[str] | None) -> list[str]:
-        return [column[index] for index in kept] if column else []
-
-    heads = [numbers[stand_in[tree.heads[index]]] for index in kept]
-    xpos, upos = of_kept(tree.xpos) or None, of_kept(tree.upos) or None
-    return Tree(of_kept(words), heads, of_kept(tree.deprels), xpos, upos)
-
-
-def _depths(heads: Sequence[int]) -> dict[int, int]:
-    depths = {0: 0}
-    for word in range(1, len(heads) + 1):
-        chain = [word]
-        while chain[-1] not in depths:
-            chain.append(heads[chain[-1] - 1])
-        depths |= {node: depth for depth, node in enumerate(reversed(chain), depths[chain[-1]])}
-    return depths
 
 
 def _spelling(text: str) -> str:

@@ -1,11 +1,15 @@
 """A parser as users call it: sentences as text or as words in, trees of one scheme out."""
 
 from collections import ChainMap
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
 
 from rel.data.fields import as_words, check_sentence
 from rel.parsers.cache import parse_cached
+from rel.parsers.conllu import Sentence
+from rel.parsers.contractions import expanded
 from rel.parsers.schemes import convert
+from rel.parsers.stanford import StanfordParser
 from rel.parsers.tokeniser import word_spans
 from rel.parsers.tree import Parser, Tree
 from rel.parsing.loading import open_parser
@@ -19,12 +23,36 @@ class TextParser:
         self.parser, self.precision = parser, precision
         self.known: dict[tuple[str, ...], Tree] = {}  # trees that a caller will ask for again
         self.scheme = checked_scheme(parser.scheme, scheme, parser.description)
+        # Our own tokeniser knows only English.
+        self.stanza_tokens = isinstance(parser, StanfordParser) and parser.lang != "en"
+
+    def tokenise(
+        self, texts: Sequence[str], boundaries: Sequence[Iterable[int]] = ()
+    ) -> list[list[str]]:
+        """Each sentence's tokens, which cross none of its boundaries."""
+        boundaries = boundaries or [()] * len(texts)
+        if self.stanza_tokens and isinstance(self.parser, StanfordParser):
+            return self.parser.tokenise(texts, boundaries)
+        spans = map(word_spans, texts, boundaries)
+        return [[text[a:b] for a, b in own] for text, own in zip(texts, spans, strict=True)]
+
+    def with_words(self, sentences: Sequence[Sentence]) -> list[Sentence]:
+        """Tokenise those that are only text."""
+        split = map(expanded, self.tokenise([s.text or "" for s in sentences if not s.words]))
+        found = (None if s.words else next(split) for s in sentences)
+        return [
+            replace(s, words=new[0], multiwords=new[1]) if new else s
+            for s, new in zip(sentences, found, strict=True)
+        ]
 
     def parse(self, sentences: Sequence[str | Sequence[str]], cache: bool = False) -> list[Tree]:
         """Each distinct sentence is parsed once. Only with `cache` is anything written to disk."""
         if isinstance(sentences, str):
             raise UserError("parse takes a list of sentences, each a string or a list of words")
-        words = [_words(sentence, number) for number, sentence in enumerate(sentences, 1)]
+        sentences = list(sentences)
+        tokens = iter(self.tokenise([text for text in sentences if isinstance(text, str)]))
+        split = (expanded(next(tokens))[0] if isinstance(s, str) else s for s in sentences)
+        words = [_words(sentence, number) for number, sentence in enumerate(split, 1)]
         distinct = [sentence for sentence in dict.fromkeys(words) if sentence not in self.known]
         if not distinct:
             return [self.known[sentence] for sentence in words]
@@ -64,10 +92,8 @@ def in_scheme(tree: Tree, native: str | None, scheme: str | None) -> Tree:
     return convert(tree, scheme) if scheme and scheme != native else tree
 
 
-def _words(sentence: str | Sequence[str], number: int) -> tuple[str, ...]:
+def _words(sentence: Sequence[str], number: int) -> tuple[str, ...]:
     with located(f"sentence {number}"):
-        if isinstance(sentence, str):
-            sentence = [sentence[start:end] for start, end in word_spans(sentence)]
         words = as_words(sentence, "a sentence")
         if not words:
             raise UserError("it has no words")

@@ -7,8 +7,8 @@ from dataclasses import replace
 from pathlib import Path
 
 from rel.example import Example
+from rel.parsers.contractions import as_written, expanded
 from rel.parsers.schemes import SCHEMES, detect_scheme
-from rel.parsers.tokeniser import word_spans
 from rel.parsers.tree import Tree
 from rel.parsing.collapsing import Collapsed, collapse
 from rel.parsing.ready import ReadyParses
@@ -16,6 +16,9 @@ from rel.parsing.settings import PARSERS, TreeSettings, runs_a_parser
 from rel.parsing.text_parser import TextParser, checked_scheme, in_scheme, load_parser
 from rel.run_folder import IDENTITY, ParserRecord
 from rel.weights.errors import UserError, located
+
+log = logging.getLogger("rel")
+STANZA_TOKENS = "+tokens"  # ends the identity of a parser that also tokenised the sentences
 
 
 class TreeSource:
@@ -38,8 +41,9 @@ class TreeSource:
             )
             native = self.parser.parser
             kind = name if name in PARSERS else "folder"
+            identity = native.identity + (STANZA_TOKENS if self.parser.stanza_tokens else "")
             self.record = ParserRecord(
-                kind, native.description, native.identity, native.scheme, self.parser.scheme
+                kind, native.description, identity, native.scheme, self.parser.scheme
             )
         elif Path(name, IDENTITY).exists() and not any(Path(name).glob("*.conllu")):
             raise UserError(
@@ -65,12 +69,11 @@ class TreeSource:
         if self.record.name != "given":
             with located(f"--parser: {self.record.description}"):
                 _check_scheme(self.record.native_scheme, self.record.scheme, trained, needs_labels)
-        if (
-            self.parser
-            and self.record.name == trained.name
-            and self.record.identity != trained.identity
-        ):
-            logging.getLogger("rel").warning("The parser's weights are not those used in training.")
+        if self.parser and self.record.name == trained.name:
+            weights = str(trained.identity).removesuffix(STANZA_TOKENS)
+            self.parser.stanza_tokens = weights != trained.identity  # older runs had our tokens
+            if weights != self.parser.parser.identity:
+                log.warning("The parser's weights are not those used in training.")
 
     def attach(self, examples: Sequence[Example], cache: bool = False) -> list[Example]:
         """The examples with this source's trees. A skipped one needs none."""
@@ -83,11 +86,11 @@ class TreeSource:
                 replace(example, tree=None) if example.tree else example for example in examples
             ]
         if self.parser and self.collapse:
-            sentences = list(map(collapse, examples, _sentences(examples)))
-            trees = self.parser.parse([sentence.words for sentence in sentences], cache)
+            sentences = list(map(collapse, examples, _sentences(examples, self.parser)))
+            trees = _parsed([sentence.words for sentence in sentences], self.parser, cache)
             trees = list(map(Collapsed.restore, sentences, trees))
         elif self.parser:
-            trees = self.parser.parse(_sentences(examples), cache)
+            trees = _parsed(_sentences(examples, self.parser), self.parser, cache)
         elif self._trained and not self.ready:
             trees = [self._checked_row(example, self._trained) for example in examples]
         else:
@@ -138,7 +141,16 @@ def _own_tree(example: Example) -> Tree:
     return example.tree
 
 
-def _sentences(examples: Sequence[Example]) -> list[Sequence[str]]:
+def _parsed(sentences: Sequence[Sequence[str]], parser: TextParser, cache: bool) -> list[Tree]:
+    """Trees whose words spell the sentences, though the parser reads a contraction's words."""
+    if not parser.stanza_tokens:
+        return parser.parse(sentences, cache)
+    split = list(map(expanded, sentences))
+    trees = parser.parse([words for words, _ in split], cache)
+    return list(map(as_written, trees, (multiwords for _, multiwords in split)))
+
+
+def _sentences(examples: Sequence[Example], parser: TextParser) -> list[Sequence[str]]:
     """Words that cross no entity boundary. The pairs of one row's sentence share theirs."""
     boundaries: dict[tuple[str, int, str], set[int]] = defaultdict(set)
     for e in examples:
@@ -146,8 +158,6 @@ def _sentences(examples: Sequence[Example]) -> list[Sequence[str]]:
             boundaries[e.where, e.offset, e.text].update(
                 (e.e1.start, e.e1.end, e.e2.start, e.e2.end)
             )
-    words = {
-        (where, offset, text): [text[start:end] for start, end in word_spans(text, cuts)]
-        for (where, offset, text), cuts in boundaries.items()
-    }
+    tokens = parser.tokenise([text for *_, text in boundaries], list(boundaries.values()))
+    words = dict(zip(boundaries, tokens, strict=True))
     return [e.tokens or words[e.where, e.offset, e.text] for e in examples]

@@ -20,6 +20,7 @@ PREDICTIONS = "predictions.txt"
 ANSWERS = "answers.json"  # for `report`
 RESULT = "result.json"  # written last: it marks finished work
 TRIALS = "trials.json"  # of a search, beside the run folder of its best trial
+SEED_PREFIX = "seed-"  # of the run folders that `--seeds` puts in its `--out`
 
 MODEL_FILES = (WEIGHTS, *VOCABULARIES)
 RUN_FILES = (CHECKPOINT, FOLDS, RECORD, *MODEL_FILES, PARSER, SEEN, PREDICTIONS, ANSWERS, RESULT)

@@ -12,7 +12,7 @@ from rel.data.labels import Answer, Labels
 from rel.data.sources import NAMED_SETS
 from rel.models.answers import Answered
 from rel.reports.runs import Outcome, Run, read_runs
-from rel.run_folder import ParserRecord, Record
+from rel.run_folder import SEED_PREFIX, ParserRecord, Record
 from rel.scoring.counting import NO_ANSWER
 from rel.settings import INCIDENTAL
 from rel.weights.errors import UserError
@@ -22,7 +22,7 @@ ENSEMBLES = "ensembles.json"
 CODES = "-" + ascii_letters + digits  # for no answer, and then for each label
 KEPT = (
     *("official", "metric", "negative", "accuracy", "micro", "macro", "data"),
-    *("selected_on", "selected", "schedule", "curve", "hardware", "versions"),
+    *("examples", "selected_on", "selected", "schedule", "curve", "hardware", "versions"),
 )
 
 
@@ -64,7 +64,10 @@ def record_ensemble(folders: Sequence[Path], records: Path) -> None:
 def record_name(run: Run) -> str:
     """The folder's name, after the data set's: two sets' grids name their folders alike."""
     data, _, _subtask = run.result["data"].partition("-")
-    return f"{data}-{run.folder.name.removesuffix('.json').removeprefix(f'{data}-')}"
+    name = run.folder.name.removesuffix(".json")
+    if name.startswith(SEED_PREFIX):
+        name = f"{run.folder.resolve().parent.name}-seed{run.settings.seed}"
+    return f"{data}-{name.removeprefix(f'{data}-')}"
 
 
 def ensemble_name(runs: Sequence[Run]) -> str:

@@ -19,6 +19,7 @@ from docs.tools.records import (
 )
 from rel.reports.comparison import comparison_tables
 from rel.reports.groups import Group, as_typed, group_runs, shared_flags, without
+from rel.reports.runs import run_folders
 from rel.reports.table import NOT_RUN, NOTHING, Table, figure, to_markdown
 from rel.reports.thesis import semeval_tables
 from rel.weights.errors import UserError
@@ -33,10 +34,10 @@ def update(page: Path, runs: Sequence[Path], ensemble: Sequence[Path]) -> None:
     with TemporaryDirectory() as scratch:
         records = Path(scratch, "records")
         shutil.copytree(page.with_name("records"), records)
-        for folder in runs:
+        for folder in run_folders(runs):
             write_record(folder, records)
         if ensemble:
-            record_ensemble(ensemble, records)
+            record_ensemble(run_folders(ensemble), records)
         text = filled(page, records, page.parent)
         shutil.copytree(records, page.with_name("records"), dirs_exist_ok=True)
     write_text(page, text)

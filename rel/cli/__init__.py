@@ -57,6 +57,14 @@ def build_parser() -> CommandLine:
 
     flags = command(commands.train)
     add_run_flags(flags)
+    flags.add_argument(
+        "--seeds",
+        type=int,
+        nargs="+",
+        action="extend",
+        metavar="N",
+        help="a run for each seed, and their mean",
+    )
     json_flag(flags)
 
     flags = command(commands.inspect)
@@ -123,7 +131,17 @@ def build_parser() -> CommandLine:
     json_flag(flags)
 
     flags = command(commands.report)
-    flags.add_argument("runs", nargs="+", metavar="RUN", help="a run folder or a tuning folder")
+    flags.add_argument(
+        "runs", nargs="+", metavar="RUN", help="a folder of a run, of --seeds or of tune"
+    )
+    flags.add_argument(
+        "--baseline",
+        nargs="+",
+        action="extend",
+        default=[],
+        metavar="RUN",
+        help="compare with these seeds of one configuration (default: each run's --parser none)",
+    )
     flags.add_argument(
         "--out", metavar="DIR", help="also write report.md, report.tex and the figures here"
     )

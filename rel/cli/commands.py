@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from rel.cli.flags import typed
+from rel.cli.seeds import format_seeds, train_seeds
 from rel.data.settings import DataSettings
 from rel.inference.settings import PredictSettings
 from rel.models.registry import MODELS, run_settings
@@ -31,6 +32,9 @@ MAX_PICTURES = 200
 
 def train(flags: Namespace) -> None:
     """Train, score and save a classifier (the default command)."""
+    if flags.seeds:
+        summary = train_seeds(typed(flags, *MODELS.values()), flags.seeds)
+        return print(_json(summary) if flags.json else format_seeds(summary)) if leads() else None
     settings = run_settings(**typed(flags, *MODELS.values()))
     from rel.training.classifier.run import train_classifier
 
@@ -101,7 +105,8 @@ def report(flags: Namespace) -> None:
     """Compare finished runs in tables, beside the published figures."""
     from rel.reports.document import report_runs
 
-    print(report_runs([Path(run).expanduser() for run in flags.runs], flags.out), end="")
+    runs, baseline = ([Path(run).expanduser() for run in x] for x in (flags.runs, flags.baseline))
+    print(report_runs(runs, flags.out, baseline), end="")
 
 
 def paths(flags: Namespace) -> None:

@@ -12,7 +12,7 @@ from rel.data.direction import carries_direction, in_text_order
 from rel.data.gold import check_symmetric, choose_negative, read_gold
 from rel.data.settings import TEST_FRACTION, DataSettings
 from rel.data.sources import SPLITS, Source, find_source
-from rel.data.splits import hold_out, shuffle_key
+from rel.data.splits import hold_out, nested_part, shuffle_key
 from rel.example import Example, Passage
 from rel.scoring.matching import Judgement
 from rel.scoring.metrics import score_judgements
@@ -89,6 +89,9 @@ def build_dataset(source: Source, settings: DataSettings) -> Dataset:
         origins=origins,
     )
     dataset = with_own_types(dataset)
+    if settings.train_size and not obstacle:  # after the types, so that all sizes share a test set
+        part = nested_part(dataset.train, settings.train_size, settings.split_seed)
+        dataset = replace(dataset, train=part)
     _check_metric(dataset)
     obstacle = obstacle or _class_problem(dataset)
     return replace(dataset, obstacle=obstacle and f"{settings.data}: {obstacle}")

@@ -41,7 +41,10 @@ class DataSettings(Settings):
         most=0.9,
     )
     dev_fraction: float = option(0.0, "hold this share of training out as dev", least=0, most=0.9)
-    split_seed: int = option(0, "for held-out parts, which never follow --seed")
+    train_size: int | None = option(
+        None, "train on this many examples, a stratified part that larger ones contain", least=1
+    )
+    split_seed: int = option(0, "for held-out parts and --train-size, which never follow --seed")
 
     def check(self) -> None:
         super().check()

@@ -1,4 +1,4 @@
-"""Hold-outs and folds, which only `split_seed` decides.
+"""Hold-outs, folds and smaller training sets, which only `split_seed` decides.
 
 A sentence stays on one side with its twins, and so does a document if there are enough of them.
 """
@@ -10,6 +10,7 @@ from collections.abc import Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
+from rel.data.direction import in_text_order
 from rel.data.fields import folded
 from rel.example import Example
 from rel.weights.errors import UserError
@@ -61,6 +62,27 @@ def stratified_folds(examples: Sequence[Example], k: int, split_seed: int) -> li
         folds[emptiest].update(members)
         counts[emptiest].update(labels)
     return [_divided(examples, fold, unit) for fold in folds]
+
+
+def nested_part(examples: Sequence[Example], size: int, split_seed: int) -> list[Example]:
+    """The first `size` of one order, which starts with every class and then keeps their shares."""
+    classes = defaultdict(list)
+    for index, x in enumerate(map(in_text_order, examples)):  # the labels as a model learns them
+        if not x.skipped:
+            classes[x.label].append(
+                (shuffle_key(f"{x.e1.span}{x.e2.span}{x.text}", split_seed), index)
+            )
+    order = sorted(
+        ((rank + 0.5) / len(members) if rank else 0, *member)
+        for members in classes.values()
+        for rank, member in enumerate(sorted(members))
+    )
+    if not len(classes) <= size <= len(order):
+        raise UserError(
+            f"--train-size {size}: give from {len(classes)}, one for each label, "
+            f"to the {len(order):,} training examples"
+        )
+    return [examples[index] for index in sorted(index for _, _, index in order[:size])]
 
 
 @lru_cache(maxsize=16)  # a sentence's pairs come one after another

@@ -1,4 +1,4 @@
-"""The tables for any runs: each configuration's score, and what the path gains."""
+"""The tables for any runs: each configuration's score, and its gain over a baseline."""
 
 from bisect import bisect_left
 from collections.abc import Sequence
@@ -21,11 +21,18 @@ ONE_SEED = (
 )
 
 
-def comparison_tables(groups: Sequence[Group]) -> list[Table]:
+def comparison_tables(groups: Sequence[Group], chosen: Group | None = None) -> list[Table]:
+    """With no baseline `chosen` for all, a group's is the same without the path."""
     first = groups[0].runs[0]
     shared = shared_flags(groups)
     names = {group: [group.settings_name(shared) or NOTHING, group.path_name] for group in groups}
-    baselines = {group: base for group in groups if (base := baseline_of(group, groups))}
+    if chosen:
+        baselines = {group: chosen for group in groups if group is not chosen}
+        unmatched, rule, subject = {chosen: "baseline"}, "", "Gain"
+    else:
+        baselines = {group: base for group in groups if (base := baseline_of(group, groups))}
+        unmatched = {group: f"baseline {NOT_RUN}" for group in groups if group.has_path}
+        rule, subject = "The baseline has the same settings and --parser none. ", "The path's gain"
     rows = [
         [
             *names[group],
@@ -33,19 +40,18 @@ def comparison_tables(groups: Sequence[Group]) -> list[Table]:
             figure(group.scores) + _mark(group) + _unseen(group),
             _gain(group, baselines[group], range(len(first.answers)))
             if group in baselines
-            else (f"baseline {NOT_RUN}" if group.has_path else NOTHING),
+            else unmatched.get(group, NOTHING),
         ]
         for group in groups
     ]
     marked = [f"† Checkpoint {SELECTED_ON_TEST}."] if any(g.on_test for g in groups) else []
     overlaps = [_without_score(run.result.get("overlap")) for group in groups for run in group.runs]
-    paths = any(group.has_path for group in groups)
     notes = [
         f"{len(first.answers):,} test examples, scored by the {first.result['metric']} metric; "
         "± is the standard deviation over seeds.",
         *sorted({overlap_sentence(seen) for seen in overlaps if seen}),
         *([f"Every run: {as_typed(shared)}"] if shared else []),
-        *([f"The baseline has the same settings and --parser none. {INTERVAL}"] if paths else []),
+        *([rule + INTERVAL] if unmatched else []),
         *([ONE_SEED] if any(len(g.runs) == 1 for pair in baselines.items() for g in pair) else []),
         *marked,
     ]
@@ -58,7 +64,7 @@ def comparison_tables(groups: Sequence[Group]) -> list[Table]:
             for group, baseline in baselines.items()
         ]
         notes = ["Quartiles of the test set, each scored alone, with 95% intervals.", *marked]
-        tables.append(Table(f"The path's gain by {title}", [*header[:2], *parts], rows, notes))
+        tables.append(Table(f"{subject} by {title}", [*header[:2], *parts], rows, notes))
     return tables
 
 

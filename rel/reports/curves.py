@@ -2,12 +2,11 @@
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from importlib.util import find_spec
-from io import BytesIO
-from statistics import fmean
+from functools import partial
 from typing import TYPE_CHECKING, NamedTuple
 
 from rel.reports import published
+from rel.reports.drawing import drawn, mean_curve
 from rel.reports.groups import Group, as_typed, without
 from rel.reports.table import Image
 from rel.reports.thesis import fits, thesis_groups
@@ -19,7 +18,6 @@ FIGURES = {  # the two numbers, and what is measured
     "semeval2010": (("5.2", "5.3"), "SemEval-2010 19-class micro-F1"),
     "tacred": (("5.4", "5.5"), "TACRED accuracy"),
 }
-NO_MATPLOTLIB = "Drawing needs matplotlib, which the extra named plots installs."
 
 
 class Curve(NamedTuple):
@@ -37,13 +35,11 @@ def curve_figures(groups: Sequence[Group], data: str) -> list[Image]:
     images = []
     for number, by in zip(numbers, ("encoder", "parser"), strict=True):
         title = f"Thesis, Figure {number}: {measure}, by {by}"
-        if ours and find_spec("matplotlib"):
-            png = BytesIO()
-            plot(panels(ours, by), f"{measure} on {splits} (%)").savefig(png, format="png")
-            note = "The mean over seeds. The first epoch's lowest scores may lie below the axis."
-            images.append(Image(title, f"figure-{number}.png", [note], png.getvalue()))
-        else:
-            images.append(Image(title, None, [NO_MATPLOTLIB] if ours else []))
+        note = "The mean over seeds. The first epoch's lowest scores may lie below the axis."
+        draw = partial(plot, panels(ours, by), f"{measure} on {splits} (%)")
+        images.append(
+            drawn(title, f"figure-{number}.png", note, draw) if ours else Image(title, None)
+        )
     return images
 
 
@@ -58,42 +54,35 @@ def panels(groups: Sequence[Group], by: str) -> Panels:
 
 
 def plot(found: Panels, measure: str) -> "Figure":
-    from matplotlib import rc_context
     from matplotlib.figure import Figure
 
     columns = min(2, len(found))
     rows = -(-len(found) // columns)
     names = list(dict.fromkeys(name for curves in found.values() for name in curves))
     every = [curve for curves in found.values() for curve in curves.values()]
-    with rc_context({"text.parse_math": False}):  # a folder's name may hold a $
-        figure = Figure(figsize=(5.5 * columns, 3.4 * rows + 0.6), dpi=150, layout="constrained")
-        first = None
-        for number, (title, curves) in enumerate(found.items(), 1):
-            axes = figure.add_subplot(rows, columns, number, sharex=first, sharey=first)
-            first = first or axes
-            for name, (points, _) in curves.items():
-                axes.plot(*zip(*points.items(), strict=True), f"C{names.index(name)}", label=name)
-            label = "the thesis's best"
-            for name, (_, printed) in curves.items():
-                if printed:
-                    axes.axhline(printed, c=f"C{names.index(name)}", ls=":", lw=1, label=label)
-                    label = ""
-            axes.set(title=title, xlabel="epochs")
-            axes.grid(alpha=0.25)
-            axes.legend(loc="lower right", fontsize="small")
-        # The climb of the first epoch would flatten the differences that matter.
-        shown = [y for curve in every for x, y in curve.points.items() if x >= 1]
-        if shown := shown + [curve.printed for curve in every if curve.printed]:
-            axes.set_ylim(min(shown) - 1, max(shown) + 0.5)
-        figure.supylabel(measure, fontsize="medium")
+    figure = Figure(figsize=(5.5 * columns, 3.4 * rows + 0.6), dpi=150, layout="constrained")
+    first = None
+    for number, (title, curves) in enumerate(found.items(), 1):
+        axes = figure.add_subplot(rows, columns, number, sharex=first, sharey=first)
+        first = first or axes
+        for name, (points, _) in curves.items():
+            axes.plot(*zip(*points.items(), strict=True), f"C{names.index(name)}", label=name)
+        label = "the thesis's best"
+        for name, (_, printed) in curves.items():
+            if printed:
+                axes.axhline(printed, c=f"C{names.index(name)}", ls=":", lw=1, label=label)
+                label = ""
+        axes.set(title=title, xlabel="epochs")
+        axes.grid(alpha=0.25)
+        axes.legend(loc="lower right", fontsize="small")
+    # The climb of the first epoch would flatten the differences that matter.
+    shown = [y for curve in every for x, y in curve.points.items() if x >= 1]
+    if shown := shown + [curve.printed for curve in every if curve.printed]:
+        axes.set_ylim(min(shown) - 1, max(shown) + 0.5)
+    figure.supylabel(measure, fontsize="medium")
     return figure
 
 
 def _curve(group: Group) -> Curve:
-    seeds = defaultdict(list)
-    for run in group.runs:
-        for point in run.result["curve"]:
-            share = (point["checkpoint"] + 1) / run.result["schedule"]["checkpoints"]
-            seeds[point["epoch"] - 1 + share].append(point["accuracy"])
     printed = (f[0] for row, f in published.TABLE_5_1.items() if fits(group, "semeval2010", *row))
-    return Curve({done: fmean(scores) for done, scores in seeds.items()}, next(printed, None))
+    return Curve(mean_curve(group, "accuracy"), next(printed, None))

@@ -12,7 +12,9 @@ from rel.models.settings import RunSettings
 from rel.run_folder import (
     ANSWERS,
     FOLDS,
+    RECORD,
     RESULT,
+    SEED_PREFIX,
     SEEN,
     TRIALS,
     Record,
@@ -91,7 +93,7 @@ class Run:
 
 
 def read_runs(folders: Sequence[Path]) -> list[Run]:
-    runs = [_read_run(best_of(f) if (f / TRIALS).is_file() else f) for f in folders]
+    runs = list(map(_read_run, run_folders(folders)))
     first = _shared_facts(runs[0])
     for run in runs[1:]:
         for name, value in _shared_facts(run).items():
@@ -101,6 +103,15 @@ def read_runs(folders: Sequence[Path]) -> list[Run]:
                     "cannot be compared; report them apart"
                 )
     return runs
+
+
+def run_folders(folders: Sequence[Path]) -> list[Path]:
+    """A search stands for its best trial, and the folder of `--seeds` for the runs in it."""
+    found = []
+    for folder in folders:
+        seeds = [] if (folder / RECORD).exists() else sorted(folder.glob(f"{SEED_PREFIX}*/"))
+        found += [best_of(folder)] if (folder / TRIALS).is_file() else seeds or [folder]
+    return found
 
 
 def _shared_facts(run: Run) -> dict[str, object]:

@@ -35,7 +35,8 @@ FILES = pinned(
 
 
 def open_set(name: str, root: Path) -> Source:
-    files = ensure_files(root / "crossre", FILES)
+    _, _, domain = name.partition("-")  # none stands for all five
+    files = ensure_files(root / "crossre", [file for file in FILES if file.name.startswith(domain)])
 
     def read(split: str) -> Iterator[Row]:
         for file in files:

@@ -9,8 +9,10 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 
+import rel
 from rel.data.datasets import load_dataset
 from rel.data.sets import (
+    NAMED_SETS,
     conll04,
     crossre,
     download,
@@ -128,6 +130,21 @@ def test_crossre(data_dir):
         record = json.loads(file.readline())
     first, (start, end, *_) = data.train[0], record["relations"][0]
     assert first.text[first.e1.start : first.e1.end].split() == record["sentence"][start : end + 1]
+
+
+def test_a_model_of_one_domain_is_scored_on_another(data_dir, tiny_bert, tmp_path):
+    domains = [find_source(name).files for name in NAMED_SETS if name.startswith("crossre-")]
+    assert sum(domains, ()) == find_source("crossre").files
+    flags = {"plm": tiny_bert, "parser": "none", "epochs": 1, "train_size": 20, "out": tmp_path}
+    scores = rel.train("crossre-ai", **flags).evaluate("crossre-science")
+    assert (scores["data"], scores["left_out"]) == ("crossre-science", 0)
+    assert sum(x["support"] for x in scores["per_class"].values()) == 1446
+
+
+def test_all_training_sizes_share_their_dev_and_test_sets(data_dir):
+    whole, part = (load_dataset("conll04", train_size=size) for size in (None, 30))
+    assert (len(part.train), part.dev, part.test) == (30, whole.dev, whole.test)
+    assert {x.label for x in part.train} == {x.label for x in whole.train}
 
 
 def counts(rows):

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import pytest
 
-from rel.data.splits import hold_out, sentence_letters, stratified_folds
+from rel.data.splits import hold_out, nested_part, sentence_letters, stratified_folds
 from rel.example import Entity, Example
 from rel.weights.errors import UserError
 
@@ -35,6 +35,23 @@ def test_a_sentence_stays_on_one_side(seed):
     for kept, held, *_ in [(train, test), *folds]:
         assert len(kept) + len(held) == len(rows)
         assert not {e.text for e in kept} & {e.text for e in held}
+
+
+def test_smaller_parts_lie_in_larger_ones_and_keep_every_class_s_share():
+    rows = examples(range(151), "a" * 100 + "b" * 50 + "c")
+    parts = {size: nested_part(rows, size, 0) for size in range(3, 152)}
+    for size, part in parts.items():
+        counts = Counter(e.label for e in part)
+        assert len(part) == size and set(parts.get(size - 1, [])) < set(part)
+        assert counts["c"] == 1 and abs(counts["a"] - 2 * counts["b"]) <= 1
+    assert parts[151] == rows
+    assert (
+        nested_part(rows[::-1], 30, 0) == parts[30][::-1] and nested_part(rows, 30, 1) != parts[30]
+    )
+    unread = replace(rows[0], label="d", skipped="too long")
+    for size in 2, 152:
+        with pytest.raises(UserError, match="from 3, one for each label, to the 151 training"):
+            nested_part([*rows, unread], size, 0)
 
 
 def test_only_the_split_seed_decides():

@@ -73,10 +73,16 @@ def write_run(folder, wrong=(), origin="shipped", identity="1", fold_wrong=None,
         "early_stopping": early | {"selected": {"epoch": 1, "checkpoint": 2}},
         "cross_validation": {"folds": folds} if folds else None,
         "data": data,
-        "examples": {"test": len(rows)},
+        "examples": {"train": config.train_size or 1000, "test": len(rows)},
         "schedule": {"lr": config.lr or 1e-3, "checkpoints": 2},
         "curve": [
-            {"epoch": 1 + i // 2, "checkpoint": i % 2, "accuracy": 80 + i + config.seed}
+            {
+                "epoch": 1 + i // 2,
+                "checkpoint": i % 2,
+                "accuracy": 80 + i + config.seed,
+                "loss": 4 - i,
+            }
+            | ({"official": 70 + i + config.seed} if on else {})
             for i in range(4)
         ],
     }

@@ -39,6 +39,22 @@ def test_seeds_are_grouped_and_compared_with_their_own_baseline(tmp_path):
     assert "50–64 (n = 15)" in text and "| 0 (n = 30)" in text and "| 1 (n = 30)" in text
 
 
+def test_any_configuration_can_be_the_baseline(tmp_path, command):
+    for seed in 0, 1:
+        write_run(tmp_path / f"fast/seed-{seed}", range(10 + seed), lr=0.1, seed=seed)
+        write_run(tmp_path / f"usual/seed-{seed}", range(5), seed=seed)
+    none = write_run(tmp_path / "none", parser="none")
+    fast, usual = tmp_path / "fast", tmp_path / "usual"
+    status, text, _ = command("report", usual, none, fast, "--baseline", *fast.iterdir())
+    base, ours, pathless = cells(text, "Test scores")
+    gain = official("micro", range(5)) - fmean(official("micro", range(n)) for n in (10, 11))
+    assert status == 0 and base[::2] == ["--lr 0.1", "2", "baseline"]
+    assert ours[4].startswith(f"{gain:+.2f} (") and " to " in ours[4]
+    assert pathless[4].endswith("(one seed)") and "path's gain" not in text
+    assert text == command("report", usual, none, baseline=fast)[1]
+    assert "one configuration" in command("report", usual, "--baseline", fast, none)[2]
+
+
 def test_other_weights_are_another_configuration(tmp_path):
     text = report_runs([write_run(tmp_path / name, identity=name) for name in ("abc", "def")])
     assert [row[1] for row in cells(text, "Test scores")] == [

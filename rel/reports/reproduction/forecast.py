@@ -31,7 +31,7 @@ SHAPES = {"minilm": (6, 384), "base": (12, 768), "large": (24, 1024)}  # layers,
 THESIS_EPOCHS, THESIS_BATCH = 10, 16
 EFFICIENCY = 0.69  # bert-base: 19 examples of 34 pieces a second, where products reach 480 GFLOP/s
 LAYER_SECONDS = 2e-3  # assumed for Python to start one layer's work in a step; it limits a GPU
-TRIAL_FOLDS = 6  # assumed: a trial costs as much as this many folds with the default settings
+TRIAL_FOLDS = 10  # assumed: a trial costs as much as this many folds with the default settings
 
 
 def product_speed(runtime: Runtime, seconds: float = 0.5) -> float:

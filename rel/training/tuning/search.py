@@ -17,11 +17,11 @@ from rel.training.classifier.learner import Learner, fold_datasets
 from rel.training.classifier.prepared import PreparedRun
 from rel.training.classifier.run import train_classifier
 from rel.training.tuning.bayes import suggest
+from rel.training.tuning.dropping import dropped_score
 from rel.weights.errors import UserError
 from rel.weights.storage import read_json, write_json
 
 log = logging.getLogger("rel")
-HOPELESS = 0.25  # points behind the best trial on the first fold, at which a trial is dropped
 
 
 def search(settings: RunSettings, fixed: Collection[str], iterations: int) -> Result:
@@ -46,7 +46,7 @@ def search(settings: RunSettings, fixed: Collection[str], iterations: int) -> Re
         for number in bar:
             tried, scores = [t["settings"] for t in trials], [t["score"] for t in trials]
             candidate = suggest(space, tried, scores, settings.seed) if trials else defaults
-            trials.append(trial := _trial(settings, candidate, folds, best_trial(trials), runtime))
+            trials.append(trial := _trial(settings, candidate, folds, trials, runtime))
             write_json(folder / TRIALS, {"trials": trials})
             bar.clear()
             score, done = trial["score"], len(trial["folds"])
@@ -64,7 +64,7 @@ def _trial(
     settings: RunSettings,
     candidate: Candidate,
     folds: list[Dataset],
-    best: Trial | None,
+    earlier: list[Trial],
     runtime: Runtime,
 ) -> Trial:
     scores: list[float] = []
@@ -75,7 +75,6 @@ def _trial(
             scores.append(learner.test().scores()["official"])
         except NotFinite:
             return Trial(settings=candidate, folds=scores, score=0.0, complete=False)
-        if best and (behind := best["folds"][0] - scores[0]) > HOPELESS:
-            estimate = best["score"] - behind  # the other folds would probably be as far behind
+        if (estimate := dropped_score(scores, earlier)) is not None:
             return Trial(settings=candidate, folds=scores, score=estimate, complete=False)
     return Trial(settings=candidate, folds=scores, score=mean(scores), complete=True)

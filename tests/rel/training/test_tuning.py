@@ -10,7 +10,9 @@ from sklearn.gaussian_process.kernels import Matern
 
 from rel.models.cnn import FILTERS
 from rel.models.space import Range
+from rel.run_folder import best_trial
 from rel.training.tuning.bayes import GaussianProcess, expected_improvement, suggest
+from rel.training.tuning.dropping import dropped_score
 
 
 def test_the_process_equals_that_of_scikit_learn():
@@ -53,6 +55,47 @@ def test_it_beats_random_search_on_the_branin_function():
     ours, theirs = list(map(searched, range(5))), list(map(at_random, range(200)))
     assert min(ours) > statistics.median(theirs)
     assert statistics.mean(ours) > statistics.mean(theirs) / 5
+
+
+def simulated(rule, noise, searches=40, size=30):
+    """The share of new leaders that the rule drops, and the folds that it trains for a trial.
+
+    Folds differ by 2 points. Half of the trials are within a few points of the best possible.
+    """
+    chooser, leaders, trained = random.Random(0), [], []
+    for _ in range(searches):
+        trials, folds = [], [chooser.gauss(78, 2) for _ in range(5)]
+        for number in range(size):
+            loss = abs(chooser.gauss(0, 15 if number % 2 else 2))
+            scores = [chooser.gauss(fold - loss, noise) for fold in folds]
+            done = next((n for n in range(1, 5) if rule(scores[:n], trials) is not None), 5)
+            if trials and statistics.fmean(scores) > best_trial(trials)["score"]:
+                leaders.append(done < 5)
+            trained.append(done)
+            scores = scores[:done]
+            trials.append(
+                {"folds": scores, "score": statistics.fmean(scores), "complete": done == 5}
+            )
+    return statistics.fmean(leaders), statistics.fmean(trained)
+
+
+@pytest.mark.parametrize("noise", [0.3, 1.2])  # the CNN's on SemEval-2018 is near the second
+def test_dropping_saves_folds_and_keeps_the_trials_that_would_lead(noise):
+    def fixed_margin(scores, trials):
+        return 0 if trials and best_trial(trials)["folds"][0] - scores[0] > 0.25 else None
+
+    lost, trained = simulated(dropped_score, noise)
+    assert lost < 0.03 and trained < 3
+    assert noise < 1 or simulated(fixed_margin, noise)[0] > 0.15
+
+
+def test_a_trial_is_dropped_only_beyond_the_noise_and_never_when_whole():
+    best = {"folds": [76.0, 80.0, 78.0], "score": 78.0, "complete": True}
+    assert dropped_score([73.0], [best]) is None
+    assert dropped_score([66.0], [best]) == 68
+    assert dropped_score([0.0], []) is dropped_score([75.0, 79.0, 0.0], [best]) is None
+    steady = [best | {"folds": [75.0, 79.0, 77.0], "score": 77.0}] * 9  # so 3 points are many
+    assert dropped_score([73.0], [best, *steady]) == 75
 
 
 def test_the_filter_sizes_are_those_of_the_paper():

@@ -12,6 +12,7 @@ from typing import NoReturn
 from rel import __version__
 from rel.cli import commands
 from rel.cli.flags import add_flags, add_run_flags
+from rel.cli.help import ShortUsage, with_example
 from rel.data.settings import DataSettings
 from rel.inference.settings import PredictSettings
 from rel.parsing.settings import TreeSettings
@@ -32,7 +33,8 @@ class CommandLine(argparse.ArgumentParser):
 def build_parser() -> CommandLine:
     parser = CommandLine(
         description="Relation classification with shortest dependency paths.",
-        epilog="With flags and no command, it trains: --data sample --plm minilm",
+        epilog="With flags and no command, it trains: --data sample --plm minilm. "
+        "COMMAND --help gives a command's flags and an example.",
     )
     parser.add_argument("--version", action="version", version=f"rel {__version__}")
     subparsers = parser.add_subparsers(metavar="COMMAND", required=True)
@@ -40,7 +42,11 @@ def build_parser() -> CommandLine:
     def command(run: Callable[[argparse.Namespace], None]) -> CommandLine:
         name = run.__name__.replace("_", "-")
         flags = subparsers.add_parser(
-            name, help=run.__doc__, description=run.__doc__, allow_abbrev=False
+            name,
+            help=run.__doc__,
+            description=with_example(name, run.__doc__),
+            formatter_class=ShortUsage,
+            allow_abbrev=False,
         )
         flags.set_defaults(run=run)
         return flags

@@ -1,4 +1,5 @@
 import json
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -6,6 +7,8 @@ from pathlib import Path
 import pytest
 
 import rel
+from rel.cli import parse_arguments
+from rel.cli.help import EXAMPLES
 from tests.tiny import toy_rows, write_rows
 
 ROOT = Path(rel.__file__).parent.parent
@@ -27,6 +30,24 @@ def test_help_and_score_import_nothing_heavy(tmp_path):
         assert imports_of(f"import rel.cli; rel.cli.main({arguments})").isdisjoint(
             {"torch", "numpy", "stanza"}
         )
+
+
+@pytest.mark.parametrize("name", EXAMPLES)
+def test_help_starts_with_an_example_that_parses(name, capsys):
+    with pytest.raises(SystemExit):
+        parse_arguments([name, "--help"])
+    assert f"{name} {EXAMPLES[name]}" in "".join(capsys.readouterr().out.splitlines()[:8])
+    assert parse_arguments([name, *EXAMPLES[name].split()]).run.__name__ == name.replace("-", "_")
+
+
+def test_help_lists_the_common_flags_first_and_the_rest_by_subject(capsys):
+    with pytest.raises(SystemExit):
+        parse_arguments(["train", "--help"])
+    blocks = [block.partition(":\n") for block in capsys.readouterr().out.split("\n\n")]
+    flags = {title: re.findall(r"(?m)^  (--[\w-]+)", text) for title, _, text in blocks}
+    assert flags["options"][:3] == ["--data", "--plm", "--parser"] and len(flags["options"]) < 12
+    assert "--lr" in flags["training"] and "--device" in flags["hardware"]
+    assert "--filters" in flags["--model cnn"] and "--negative" in flags["labels and splits"]
 
 
 def test_the_product_never_imports_an_oracle():

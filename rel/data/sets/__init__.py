@@ -2,6 +2,7 @@
 
 NAMED_SETS = {  # each name's module, which is imported only when the set is used
     "sample": "shipped_sample",
+    "sample-documents": "sample_documents",
     "semeval2010": "semeval2010_task8",
     "semeval": "semeval2010_task8",
     "semeval2018": "semeval2018_task7",

@@ -13,6 +13,7 @@ RED, GREY, INK = "#d11414", "#70757d", "#1c1e21"
 ENTITY_COLOURS = {"e1": "#1a5fb4", "e2": "#1b7a43"}
 WORD_SIZE, LABEL_SIZE = 15, 11  # font sizes; all lengths are in pixels
 MARGIN, GAP, LINE, LEVEL = 12, 14, 22, 20
+NO_ARC = -1  # as a head: the word's own is not in the picture
 MAX_LEVELS = 24  # arcs nested more deeply are squeezed into this height
 TIP = "m-3 -6l3 6l3 -6"  # an arrowhead, pointing down
 NOT_XML = re.compile("[\x00-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
@@ -77,7 +78,7 @@ def _draw_row(row: TreeRow) -> tuple[str, int, int]:
             parent, top = centres[tree.heads[child] - 1], floor - round(levels[child] * rise)
             lines.append(_arc(x, parent, floor, top, colour))
             labels.append(_label(label, (x + parent) // 2, top, colour))
-        else:
+        elif tree.heads[child] != NO_ARC:
             lines.append(
                 f'<path d="M{x} {2 * LINE - 8}V{floor}{TIP}" fill="none" stroke="{GREY}"/>'
             )
@@ -95,7 +96,7 @@ def _draw_row(row: TreeRow) -> tuple[str, int, int]:
 
 def _levels(heads: Sequence[int]) -> dict[int, int]:
     """For each word but a root, the height of its arc: one above every shorter arc under it."""
-    spans = {child: sorted((child, head - 1)) for child, head in enumerate(heads) if head}
+    spans = {child: sorted((child, head - 1)) for child, head in enumerate(heads) if head > 0}
     over_gap = [0] * len(heads)
     levels = {}
     for child, (left, right) in sorted(spans.items(), key=lambda item: item[1][1] - item[1][0]):

@@ -13,18 +13,24 @@ def display_name(path: Path) -> str:
     return "standard input" if str(path) == "-" else str(path)
 
 
-def numbered_lines(path: Path, limit: int = MAX_LINE_BYTES) -> Iterator[tuple[int, str]]:
-    """Stream a UTF-8 file as (number, line), without BOM or line ends. `-` is standard input."""
+def numbered_lines(
+    path: Path, limit: int = MAX_LINE_BYTES, ends: bool = False
+) -> Iterator[tuple[int, str]]:
+    """Stream a UTF-8 file as (number, line), without its BOM. `-` is standard input.
+
+    ends: keep each line's end as it was saved.
+    """
     name = display_name(path)
     try:
         source = sys.stdin.fileno() if str(path) == "-" else path
         # Latin-1 maps bytes one to one, so that a decoding error below knows its line.
-        opened = open(source, encoding="latin-1", closefd=source is path)  # noqa: SIM115
+        newline = "" if ends else None
+        opened = open(source, encoding="latin-1", newline=newline, closefd=source is path)  # noqa: SIM115
     except OSError as error:
         raise UserError(f"{name}: {error.strerror}") from None
     with opened as file:
         for number, raw in enumerate(iter(lambda: file.readline(limit + 1), ""), 1):
-            raw = raw.removesuffix("\n")
+            raw = raw if ends else raw.removesuffix("\n")
             if len(raw) > limit:
                 raise UserError(f"{name}:{number}: the line is over the limit of {limit:,} bytes")
             try:

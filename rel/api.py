@@ -9,8 +9,10 @@ from rel.data.memory import memory_rows
 from rel.data.settings import DataSettings
 from rel.data.sources import find_source
 from rel.data.streaming import CHUNK, chunked
+from rel.inference.documents import memory_documents
 from rel.inference.evaluation import evaluate_on
-from rel.inference.output import Prediction
+from rel.inference.extraction import Extractor
+from rel.inference.output import Extraction, Prediction
 from rel.inference.predictor import Predictor
 from rel.inference.settings import PredictSettings
 from rel.models.registry import run_settings
@@ -74,6 +76,13 @@ class Model:
         for predictions in self.predictor.predict_chunks(chunks, settings, ends):
             yield from cast(list[Prediction], predictions)  # only `skip_bad_rows` gives failures
 
+    def extract(self, texts: Any, **options: Any) -> list[Extraction]:
+        """The relations in documents: strings, paths of files and folders, or a tagger's rows."""
+        chunks, settings = chunked(memory_documents(texts), CHUNK), PredictSettings.given(**options)
+        describe = Extractor(self.predictor).describe
+        found = self.predictor.predict_chunks(chunks, settings, describe=describe)
+        return [cast(Extraction, row) for rows in found for row in rows]
+
     def evaluate(
         self,
         data: Any,
@@ -82,6 +91,7 @@ class Model:
         predictions: StrPath | None = None,
         metric: str | None = None,
         skip_bad_rows: bool = False,
+        threshold: float = 0.0,
     ) -> Evaluation:
         """Score the test split of `data`; perhaps write a page, and the official answer file."""
         settings = DataSettings.given(
@@ -92,8 +102,17 @@ class Model:
         answers = checked_output(predictions, ANSWERS_FORM, source.files) if predictions else None
         if page and answers and page.resolve() == answers.resolve():
             raise UserError(f"{page}: the page and the predictions need a file each")
-        scores, answered = evaluate_on(self.predictor, source, settings)
+        scores, answered = evaluate_on(
+            self.predictor, source, settings, PredictSettings.given(threshold=threshold).threshold
+        )
         if answers:
+            if answers.is_file() and not answered.may_replace(
+                answers.read_text("utf-8", "replace")
+            ):
+                raise UserError(
+                    f"{answers}: this is a gold key, or answers to other examples, and would be "
+                    "overwritten; move it, or choose another place"
+                )
             write_text(answers, answered.answer_file())
         if page:
             name = " + ".join(run.folder.resolve().name for run in self.predictor.runs)

@@ -1,7 +1,7 @@
 """The rows that every reader yields, and the one example type that every model takes."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import accumulate
 
 from rel.parsers.tree import Tree
@@ -14,6 +14,7 @@ class Entity:
     start: int
     end: int
     type: str | None = None
+    id: str | int | None = field(default=None, compare=False)  # its row's own, to be given back
 
     @property
     def span(self) -> tuple[int, int]:
@@ -42,6 +43,16 @@ class Example:
     document: str | None = None  # splits keep a document's rows on one side
     of_passage: bool = False  # one of a row's many pairs, rather than a pair that was asked for
     skipped: str | None = None  # why no model reads it
+
+    @property
+    def tagged(self) -> str:
+        """The sentence on one line, with tags around the two entities."""
+        text, tags = self.text, []
+        for name, entity in ("e1", self.e1), ("e2", self.e2):
+            tags += [(entity.start, 1, f"<{name}>"), (entity.end, 0, f"</{name}>")]
+        for place, _, tag in sorted(tags, reverse=True):
+            text = text[:place] + tag + text[place:]
+        return " ".join(text.split())
 
     def row_span(self, entity: Entity) -> tuple[int, int]:
         """An entity's offsets in the user's row, in the row's own unit."""
@@ -77,7 +88,8 @@ class BadRow:
     id: str
     where: str
     cause: str  # without the place
-    labels: tuple[str, ...] = ()  # its gold labels that could still be read, to count as missed
+    labels: tuple[str, ...] | None = None  # its gold labels, to count as missed; None if unknown
+    rest: Passage | None = None  # if only some of its entities are bad: the row without those
 
 
 Row = Example | Passage | BadRow

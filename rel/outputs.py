@@ -64,12 +64,11 @@ class Identity:
         return digest([self.command, self.changed])
 
     def differences(self, stored: Mapping[str, Any]) -> list[str]:
-        """The names of what differs. A setting that is newer than `stored` must be at default."""
-        values = json.loads(json.dumps(self.values))  # as they would be read back
+        """The names of what differs. A setting that one side lacks must be at its default."""
+        values, defaults = json.loads(json.dumps([self.values, self.defaults], default=repr))
+        known = [name for name in (values | dict(stored)) if name in values or name in defaults]
         return [
-            name
-            for name, value in values.items()
-            if (value != stored[name] if name in stored else name in self.changed)
+            n for n in known if values.get(n, defaults.get(n)) != stored.get(n, defaults.get(n))
         ]
 
 

@@ -11,6 +11,7 @@ FORMAT = 2
 IDENTITY = "identity.json"  # written first: whose folder this is
 CHECKPOINT = "checkpoint.safetensors"  # only until the run has finished
 FOLDS = "folds"
+DOUBTS = "doubts.csv"  # with folds: the training rows whose labels are most likely wrong
 RECORD = "config.json"
 WEIGHTS = "weights.safetensors"
 VOCABULARIES = ("tokenizer.json", "spiece.model")
@@ -23,7 +24,18 @@ TRIALS = "trials.json"  # of a search, beside the run folder of its best trial
 SEED_PREFIX = "seed-"  # of the run folders that `--seeds` puts in its `--out`
 
 MODEL_FILES = (WEIGHTS, *VOCABULARIES)
-RUN_FILES = (CHECKPOINT, FOLDS, RECORD, *MODEL_FILES, PARSER, SEEN, PREDICTIONS, ANSWERS, RESULT)
+RUN_FILES = (
+    CHECKPOINT,
+    FOLDS,
+    DOUBTS,
+    RECORD,
+    *MODEL_FILES,
+    PARSER,
+    SEEN,
+    PREDICTIONS,
+    ANSWERS,
+    RESULT,
+)
 
 
 @dataclass(frozen=True)
@@ -48,6 +60,7 @@ class Record:
     test_hash: str
     selected_on: str | None
     label_smoothing: float = 0.0  # of training, which prediction undoes
+    temperature: float | None = None  # chosen on dev; it then takes the place of that undoing
     checksums: dict[str, str] = field(default_factory=dict)  # by file; format 1 has none
     train_hash: str | None = None  # of training and dev; format 1 has none
     format: int = FORMAT
@@ -81,6 +94,8 @@ class Evaluation(Scored):
     left_out: int  # examples, as training saw their sentences
     training_data: bool  # whether it saw them all, so that none is left out
     same_test_set: bool
+    threshold: float
+    by_threshold: list[dict[str, float]]  # precision, recall and F1
 
 
 class Result(Scored):

@@ -128,6 +128,8 @@ def _checked_one(setting: Field[Any], kind: Any, value: Any) -> Any:
         value = value.item()
     if isinstance(value, str) and PLACE in rules["tags"]:
         value = os.path.expanduser(value)  # noqa: PTH111 (a Path would lose the ./ of ./minilm)
+    if setting.name in ("negative", "symmetric") and type(value) is int:  # a label, as in rows
+        value = str(value)
     takes_float = float in (kind, *get_args(kind))
     if not (isinstance(value, kind) or (takes_float and isinstance(value, int))):
         raise UserError(f"{flag}: cannot be {reprlib.repr(value)}")

@@ -51,9 +51,12 @@ def build_parser() -> CommandLine:
         flags.set_defaults(run=run)
         return flags
 
-    def model_command(run: Callable[[argparse.Namespace], None]) -> CommandLine:
+    def model_command(
+        run: Callable[[argparse.Namespace], None], several: bool = True
+    ) -> CommandLine:
         flags = command(run)
-        flags.add_argument("model", nargs="+", help="a run folder, or several as an ensemble")
+        ensemble = ", or several as an ensemble" if several else ""
+        flags.add_argument("model", nargs="+" if several else 1, help=f"a run folder{ensemble}")
         flags.add_argument("--parser", help="in place of the parser that training used")
         add_flags(flags, TreeSettings, ("scheme", *RUNTIME_FLAGS))
         return flags
@@ -84,7 +87,19 @@ def build_parser() -> CommandLine:
     flags.add_argument("--format", choices=("jsonl", "csv"), default="jsonl", help="of the output")
     add_flags(flags, PredictSettings)
 
+    flags = model_command(commands.extract, several=False)
+    flags.add_argument(
+        "inputs",
+        nargs="+",
+        metavar="INPUT",
+        help="a text, a folder, a file of rows, or - for standard input",
+    )
+    flags.add_argument("--format", choices=("jsonl", "csv"), default="jsonl", help="of the output")
+    flags.add_argument("--graph", metavar="FILE", help="also write the graph, as .graphml or .csv")
+    add_flags(flags, PredictSettings)
+
     flags = model_command(commands.evaluate)
+    add_flags(flags, PredictSettings, ("threshold",))
     add_flags(flags, DataSettings, ("data", "data_dir", "metric", "skip_bad_rows"))
     flags.add_argument("--html", metavar="FILE", help="write a page of scores and errors")
     flags.add_argument("--predictions", metavar="FILE", help="write answers in the official format")

@@ -7,7 +7,7 @@ import json
 import os
 import sys
 from argparse import Namespace
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 from pathlib import Path
 from typing import Any, TypeVar
@@ -69,20 +69,46 @@ def predict(flags: Namespace) -> None:
     settings = PredictSettings.given(**typed(flags, PredictSettings))
     from rel.api import load
     from rel.data.files import read_rows
-    from rel.inference.output import write_csv, write_json_lines
     from rel.runtime import process_group
 
-    if Path(flags.input, WEIGHTS).is_file():
-        raise UserError(f"{flags.input}: this is a run folder; name the input after it")
+    _refuse_run_folder(flags.input)
     with process_group(**typed(flags, RuntimeSettings)) as team:
         predictor = load(flags.model, **typed(flags, TreeSettings)).predictor
         rows = _progress(read_rows(Path(flags.input), gold=False), flags.input, team.processes)
         chunks = predictor.predict_chunks(rows, settings, not _is_live(flags.input), team)
-        if flags.format == "csv" and team.leads:
-            classes = predictor.labels.answerable if settings.probabilities else []
-            write_csv(chunks, sys.stdout, classes, settings.skip_bad_rows)
-        else:
-            write_json_lines(chunks, sys.stdout)
+        _print_answers(chunks, flags.format, settings, predictor.labels.answerable)
+
+
+def extract(flags: Namespace) -> None:
+    """Find the relations in documents, and merge them into a graph."""
+    settings = PredictSettings.given(**typed(flags, PredictSettings))
+    from rel.api import load
+    from rel.inference.documents import document_files, read_documents
+    from rel.inference.extraction import Extractor
+    from rel.inference.graph import Graph, graph_output
+    from rel.inference.output import EXTRACTED_COLUMNS
+    from rel.runtime import process_group
+
+    for name in flags.inputs:
+        _refuse_run_folder(name)
+    files = document_files([Path(name) for name in flags.inputs])
+    terms = [Path(settings.entities)] if settings.entities else []
+    out = flags.graph and graph_output(flags.graph, [*files, *terms])
+    with process_group(**typed(flags, RuntimeSettings)) as team:
+        predictor = load(flags.model, **typed(flags, TreeSettings)).predictor
+        live = next(filter(_is_live, flags.inputs), "")
+        rows, graph = (
+            _progress(read_documents(files), live, team.processes),
+            Graph(predictor.labels),
+        )
+        describe = Extractor(predictor).describe
+        chunks = predictor.predict_chunks(rows, settings, False, team, describe)
+        chunks = graph.collecting(chunks) if out else chunks
+        _print_answers(
+            chunks, flags.format, settings, predictor.labels.answerable, EXTRACTED_COLUMNS
+        )
+        if out and team.leads:
+            graph.save(out)
 
 
 def evaluate(flags: Namespace) -> None:
@@ -91,6 +117,7 @@ def evaluate(flags: Namespace) -> None:
 
     model = load(flags.model, **typed(flags, TreeSettings))
     outputs = {"html": flags.html, "predictions": flags.predictions}
+    outputs |= typed(flags, PredictSettings)
     scores = model.evaluate(**typed(flags, DataSettings), **outputs)
     print(_json(scores) if flags.json else format_result(scores))
 
@@ -213,6 +240,27 @@ def _json(value: object) -> str:
 def _print_without_curve(result: dict[str, Any]) -> None:
     if leads():
         print(_json({name: value for name, value in result.items() if name != "curve"}))
+
+
+def _refuse_run_folder(name: str) -> None:
+    if Path(name, WEIGHTS).is_file():
+        raise UserError(f"{name}: this is a run folder; name the input after it")
+
+
+def _print_answers(
+    chunks: Iterable[Sequence[Any]],
+    form: str,
+    settings: PredictSettings,
+    classes: Sequence[str],
+    more_columns: Sequence[str] = (),
+) -> None:
+    from rel.inference.output import COLUMNS, write_csv, write_json_lines
+
+    if form == "csv" and leads():
+        columns = [*COLUMNS, *more_columns, *(["error"] if settings.skip_bad_rows else [])]
+        write_csv(chunks, sys.stdout, columns, classes if settings.probabilities else [])
+    else:
+        write_json_lines(chunks, sys.stdout)
 
 
 def _is_live(source: str) -> bool:

@@ -45,5 +45,7 @@ class BadRows:
         self.settle()
 
 
-def as_bad_row(id: str, where: str, error: UserError, labels: Iterable[str] = ()) -> BadRow:
-    return BadRow(id, where, str(error).removeprefix(f"{where}: "), tuple(labels))
+def as_bad_row(
+    id: str, where: str, error: UserError, labels: tuple[str, ...] | None = None
+) -> BadRow:
+    return BadRow(id, where, str(error).removeprefix(f"{where}: "), labels)

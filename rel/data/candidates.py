@@ -30,7 +30,9 @@ def candidate_pairs(passage: Passage, both_orders: bool) -> Iterator[tuple[int, 
     for start, end, members in _sentences(passage, entities):
         text = passage.text[start:end]
         moved = {
-            i: Entity(entities[i].start - start, entities[i].end - start, entities[i].type)
+            i: Entity(
+                entities[i].start - start, entities[i].end - start, entities[i].type, entities[i].id
+            )
             for i in members
         }
         for i, j in permutations(members, 2) if both_orders else combinations(members, 2):
@@ -60,6 +62,27 @@ def labelled_pairs(
         # For messages only, so a few characters will do, however far apart the two are.
         text = passage.text[start : min(end, start + 200)]
         yield from _with_labels(_pair(passage, f"{i}-{j}", text, start, e1, e2, reason), labels)
+
+
+def bare_sentences(passage: Passage) -> list[Passage]:
+    """As a model that finds entities cuts a text. Each has any entities that begin in it."""
+    spans = [(0, len(passage.text))] if passage.tokens else sentence_spans(passage.text)
+    starts, own = [start for start, _ in spans], defaultdict(list)
+    for entity in passage.entities or ():
+        start = starts[bisect_right(starts, entity.start) - 1]
+        own[start].append(replace(entity, start=entity.start - start, end=entity.end - start))
+    return [
+        replace(
+            passage,
+            id=f"{passage.id}.{number}",
+            text=passage.text[start:end],
+            entities=own[start],
+            relations=None,
+            offset=passage.offset + start,
+            document=passage.document or passage.where,
+        )
+        for number, (start, end) in enumerate(spans, 1)
+    ]
 
 
 def within_types(pair: Example, type_pairs: TypePairs | None) -> Example:

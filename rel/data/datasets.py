@@ -8,11 +8,11 @@ from typing import Any
 
 from rel.data.bad_rows import BadRows
 from rel.data.candidates import TypePairs, labelled_pairs, within_types
-from rel.data.direction import carries_direction, in_text_order
-from rel.data.gold import check_symmetric, choose_negative, read_gold
+from rel.data.direction import carries_direction, in_text_order, is_reversed
+from rel.data.gold import BAD_ROW, check_symmetric, choose_negative, read_gold
 from rel.data.settings import TEST_FRACTION, DataSettings
 from rel.data.sources import SPLITS, Source, find_source
-from rel.data.splits import hold_out, nested_part, shuffle_key
+from rel.data.splits import hold_out, nested_part, sentences_beside, shuffle_key
 from rel.example import Example, Passage
 from rel.scoring.matching import Judgement
 from rel.scoring.metrics import score_judgements
@@ -20,6 +20,9 @@ from rel.weights.errors import UserError, located
 from rel.weights.storage import digest
 
 log = logging.getLogger("rel")
+
+RARE_ORDER = 0.1  # a share of the training examples
+NO_LABEL = "it has no label, and there is no negative class"
 
 
 @dataclass(frozen=True)
@@ -38,6 +41,8 @@ class Dataset:
     bad_rows: Counter[str] = field(default_factory=Counter)  # by the split of their file
     left_out: Counter[tuple[str, str]] = field(default_factory=Counter)  # by split and reason
     origins: dict[str, str] = field(default_factory=dict)  # how a held-out split was made
+    # For a model that finds entities: each split's sentences, those without a pair too.
+    sentences: dict[str, list[Passage]] = field(default_factory=lambda: {s: [] for s in SPLITS})
     obstacle: str | None = None  # why it cannot be trained on, though it can be inspected
 
 
@@ -56,6 +61,9 @@ def build_dataset(source: Source, settings: DataSettings) -> Dataset:
     """Read and check every row, and hold out the splits that the data lacks."""
     gold = read_gold(source, list(source.splits), settings)
     splits, origins = {split: gold.splits.get(split, []) for split in SPLITS}, {}
+    splits["train"] = _readable(splits["train"])
+    sentences = {split: gold.sentences.get(split, []) for split in SPLITS}
+    lots = {"test": (0.0, settings.test_fraction), "dev": (1 - settings.dev_fraction, 1.0)}
     with located(settings.data):
         check_symmetric(gold, settings)
         negative = choose_negative(gold, source, settings)
@@ -69,8 +77,10 @@ def build_dataset(source: Source, settings: DataSettings) -> Dataset:
             )
         elif fraction and not splits[split] and not obstacle:
             try:
-                splits["train"], splits[split], unit = hold_out(
-                    splits["train"], fraction, settings.split_seed
+                parts = hold_out(splits["train"], fraction, settings.split_seed)
+                splits["train"], splits[split], unit = parts
+                sentences["train"], sentences[split] = sentences_beside(
+                    parts, sentences["train"], lots[split], settings.split_seed
                 )
                 origins[split] = f"held out by {unit}, with --{split}-fraction {fraction:g}"
             except UserError as error:
@@ -86,13 +96,19 @@ def build_dataset(source: Source, settings: DataSettings) -> Dataset:
         symmetric=gold.symmetric,
         is_named=source.is_named,
         bad_rows=gold.bad_rows,
+        left_out=Counter(
+            {(s, "it repeats a relation of its row"): n for s, n in gold.repeats.items()}
+        ),
         origins=origins,
+        sentences=sentences,
     )
     dataset = with_own_types(dataset)
     if settings.train_size and not obstacle:  # after the types, so that all sizes share a test set
         part = nested_part(dataset.train, settings.train_size, settings.split_seed)
         dataset = replace(dataset, train=part)
     _check_metric(dataset)
+    if settings.finds_entities and not all(x.of_passage or x.skipped for x in dataset.train):
+        obstacle = "--model joint needs rows that list all their `entities`, not one pair each"
     obstacle = obstacle or _class_problem(dataset)
     return replace(dataset, obstacle=obstacle and f"{settings.data}: {obstacle}")
 
@@ -108,20 +124,25 @@ def build_test(
     if split not in source.splits:
         raise UserError(f"{settings.data}: the folder has no test file")
     gold = read_gold(source, [split], settings, directed)
-    test = gold.splits[split]
+    test, sentences, bad_rows = gold.splits[split], gold.sentences[split], gold.bad_rows[split]
     with located(settings.data):
         negative = settings.negative or choose_negative(gold, source, settings)
         if test and split == "train" and not source.single_file:
-            test = hold_out(
-                test, settings.test_fraction or TEST_FRACTION, settings.split_seed
-            ).held_out
+            fraction = settings.test_fraction or TEST_FRACTION
+            parts = hold_out(_readable(test), fraction, settings.split_seed)
+            test, bad_rows = parts.held_out, 0
+            _, sentences = sentences_beside(parts, sentences, (0, fraction), settings.split_seed)
         metric = settings.metric or source.metric
         dataset = Dataset(source.name, [], [], test, metric, negative, None, gold.symmetric)
         dataset = _with_types(replace(dataset, is_named=source.is_named), type_pairs)
         if not dataset.test:
             raise UserError("there are no pairs to evaluate")
     _check_metric(dataset)
-    return replace(dataset, bad_rows=Counter(test=gold.bad_rows[split]))
+    return replace(
+        dataset,
+        bad_rows=Counter(test=bad_rows),
+        sentences=dataset.sentences | {"test": sentences},
+    )
 
 
 def trainable(dataset: Dataset) -> Dataset:
@@ -174,6 +195,11 @@ def all_examples(source: Source, skip_bad_rows: bool = False) -> Iterator[Exampl
                 yield pair
 
 
+def _readable(train: list[Example]) -> list[Example]:
+    """A bad training row is skipped before any part is held out."""
+    return [example for example in train if example.skipped != BAD_ROW]
+
+
 def _with_types(dataset: Dataset, type_pairs: TypePairs | None) -> Dataset:
     """Unlisted pairs become negatives, but are left out if prediction would skip them."""
     negative, left_out = dataset.negative, Counter(dataset.left_out)
@@ -182,7 +208,7 @@ def _with_types(dataset: Dataset, type_pairs: TypePairs | None) -> Dataset:
         for example in getattr(dataset, split):
             pair = within_types(example, type_pairs) if example.of_passage else example
             if pair.label is None and negative is None:
-                left_out[split, "it has no label, and there is no negative class"] += 1
+                left_out[split, NO_LABEL] += 1
             elif pair.of_passage and pair.skipped and pair.label in (None, negative):
                 left_out[split, pair.skipped] += 1
             else:
@@ -191,15 +217,28 @@ def _with_types(dataset: Dataset, type_pairs: TypePairs | None) -> Dataset:
 
 
 def _in_both_orders(train: list[Example], dataset: Dataset) -> list[Example]:
-    """A symmetric relation is listed once, but holds for the reversed pair too."""
+    """A symmetric relation is listed once, but holds for the reversed pair too.
+
+    If one order is rare, it alone would then give that label away. So the other rows are
+    reversed as well, as negatives; with no negative class, nothing is.
+    """
 
     def place(x: Example) -> tuple[object, ...]:
-        return x.where, x.offset, x.e1, x.e2
+        return x.text, x.e1, x.e2
 
-    symmetric = (x for x in train if x.label in dataset.symmetric)
-    mirrors = [replace(x, id=f"{x.id} reversed", e1=x.e2, e2=x.e1) for x in symmetric]
+    def mirror(x: Example, label: str | None) -> Example:
+        return replace(x, id=f"{x.id} reversed", e1=x.e2, e2=x.e1, label=label)
+
+    mirrors = [mirror(x, x.label) for x in train if x.label in dataset.symmetric]
     taken = set(map(place, mirrors))
-    return [x for x in train if x.label != dataset.negative or place(x) not in taken] + mirrors
+    kept = [x for x in train if x.label != dataset.negative or place(x) not in taken]
+    if min(count := sum(map(is_reversed, train)), len(train) - count) < RARE_ORDER * len(train):
+        if dataset.negative is None:
+            return train
+        taken.update(map(place, train))
+        others = (mirror(x, dataset.negative) for x in kept if not x.of_passage)
+        mirrors += [x for x in others if place(x) not in taken]
+    return kept + mirrors
 
 
 def _thinned(train: list[Example], negative: str | None, ratio: float, seed: int) -> list[Example]:

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from itertools import islice
 from typing import Any
 
-from rel.data.datasets import Dataset
+from rel.data.datasets import NO_LABEL, Dataset
 from rel.data.direction import carries_direction, in_text_order
 from rel.data.gold import BAD_ROW
 from rel.data.sources import SPLITS
@@ -57,7 +57,7 @@ def long_description(facts: Mapping[str, Any]) -> str:
     for key, title in (
         ("labels", "Label"),
         ("entity_types", "Entities in pairs, by type"),
-        ("left_out_pairs", "Unlabelled pairs that are left out, as"),
+        ("left_out_pairs", "Pairs that are left out, as"),
     ):
         totals = sum((Counter(facts[split][key]) for split in splits), Counter[str]())
         rows = [
@@ -112,7 +112,10 @@ def _split_lines(split: str, facts: Mapping[str, Any]) -> list[str]:
 def skipped_lines(split: str, facts: Mapping[str, Any]) -> list[str]:
     fate = "are not trained on" if split == "train" else "count as missed"
     skipped = facts["skipped_relations"].items()
-    return [f"{count:,} relation(s) {fate}: for each, {reason}." for reason, count in skipped]
+    lines = [f"{count:,} relation(s) {fate}: for each, {reason}." for reason, count in skipped]
+    if count := facts["left_out_pairs"].get(NO_LABEL):
+        lines.append(f"{count:,} unlisted pair(s) are left out, as there is no negative class.")
+    return lines
 
 
 def _some_rows(train: Sequence[Example], directed: bool) -> list[dict[str, Any]]:
@@ -122,13 +125,4 @@ def _some_rows(train: Sequence[Example], directed: bool) -> list[dict[str, Any]]
         if not example.skipped:
             first.setdefault(example.label, example)
     shown = (in_text_order(x) if directed else x for x in islice(first.values(), ROWS_SHOWN))
-    return [{"id": x.id, "label": x.label, "text": _tagged(x)} for x in shown]
-
-
-def _tagged(example: Example) -> str:
-    text, tags = example.text, []
-    for name, entity in ("e1", example.e1), ("e2", example.e2):
-        tags += [(entity.start, 1, f"<{name}>"), (entity.end, 0, f"</{name}>")]
-    for place, _, tag in sorted(tags, reverse=True):
-        text = text[:place] + tag + text[place:]
-    return " ".join(text.split())
+    return [{"id": x.id, "label": x.label, "text": x.tagged} for x in shown]

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from itertools import chain
 
 from rel.data.bad_rows import BadRows, as_bad_row
-from rel.data.candidates import labelled_pairs
+from rel.data.candidates import bare_sentences, labelled_pairs
 from rel.data.direction import carries_direction
 from rel.data.fields import folded
 from rel.data.rows import require_entities
@@ -15,7 +15,7 @@ from rel.data.sources import Source
 from rel.example import BadRow, Entity, Example, Passage, Row
 from rel.scoring.counting import UNREADABLE
 from rel.scoring.directed import relation_of
-from rel.scoring.negative import find_negative, listed, refuse_unnamed_negative
+from rel.scoring.negative import MAJORITY, find_negative, listed, refuse_unnamed_negative
 from rel.weights.errors import UserError
 
 UNLISTED = "no_relation"  # for a passage's unlisted pairs, if the labels have no negative class
@@ -25,9 +25,11 @@ BAD_ROW = "its row could not be read"
 @dataclass(frozen=True)
 class Gold:
     splits: dict[str, list[Example]]  # a passage's unlisted pairs have no label yet
+    sentences: dict[str, list[Passage]]  # for a model that finds entities
     labels: list[str]
     symmetric: tuple[str, ...]
     bad_rows: Counter[str]  # by split
+    repeats: Counter[str]  # relations that their row lists twice, by split
 
 
 def read_gold(
@@ -43,6 +45,8 @@ def read_gold(
     both_orders = not (carries_direction(labels) if directed is None else directed)
 
     bad, counts = BadRows(settings.skip_bad_rows or source.skips_bad_rows), Counter[str]()
+    repeats = Counter[str]()
+    sentences: dict[str, list[Passage]] = {split: [] for split in splits}
     examples: dict[str, list[Example]] = {split: [] for split in splits}
     for split in splits:
         for row in rows[split]:
@@ -50,11 +54,18 @@ def read_gold(
             if isinstance(found, BadRow):
                 bad.add(found)
                 counts[split] += 1
-                known = [renamed.get(x, x) if x in places else UNREADABLE for x in found.labels]
-                found = [_stand_in(found, label) for label in known or [UNREADABLE]]
+                lost = [UNREADABLE] if found.labels is None else found.labels
+                found = [
+                    _stand_in(found, renamed.get(x, x) if x in places else UNREADABLE) for x in lost
+                ]
+            elif isinstance(row, Passage):
+                sentences[split] += bare_sentences(row) if settings.finds_entities else []
+                repeats[split] += max(
+                    0, len(row.relations or ()) - sum(bool(x.label) for x in found)
+                )
             examples[split] += found
     bad.settle()
-    return Gold(examples, labels, tuple(sorted(symmetric)), counts)
+    return Gold(examples, sentences, labels, tuple(sorted(symmetric)), counts, +repeats)
 
 
 def choose_negative(gold: Gold, source: Source, settings: DataSettings) -> str | None:
@@ -68,7 +79,7 @@ def choose_negative(gold: Gold, source: Source, settings: DataSettings) -> str |
         return negative
     if not source.is_named:
         counts = Counter(example.label for example in examples if example.label)
-        refuse_unnamed_negative(counts, any_name=not has_unlisted)
+        refuse_unnamed_negative(counts, 1 if has_unlisted else MAJORITY)
     return UNLISTED if has_unlisted else None
 
 
@@ -102,17 +113,17 @@ def _check_row(row: Example | Passage, places: dict[str, str]) -> None:
     places[row.id] = row.where
 
 
-def _labels_of(row: Example | Passage) -> list[str]:
+def _labels_of(row: Example | Passage) -> tuple[str, ...] | None:
     if isinstance(row, Passage):
-        return [label for _, _, label in row.relations or ()]
-    return [row.label] if row.label else []
+        return None if row.relations is None else tuple(label for _, _, label in row.relations)
+    return (row.label,) if row.label else None
 
 
 def _label_places(rows: Iterable[Example | Passage]) -> dict[str, str]:
     """Where each label first occurs. Two that are surely one misspelt are refused."""
     places: dict[str, str] = {}
     for row in rows:
-        for label in _labels_of(row):
+        for label in _labels_of(row) or ():
             places.setdefault(label, row.where)
     spellings: dict[str, str] = {}
     for label, where in places.items():
@@ -127,7 +138,7 @@ def _label_places(rows: Iterable[Example | Passage]) -> dict[str, str]:
 def _declared(rows: Iterable[Example | Passage]) -> set[str]:
     """The labels that every passage which uses them declares symmetric."""
     passages = [row for row in rows if isinstance(row, Passage)]
-    used = {(label, label in row.symmetric) for row in passages for label in _labels_of(row)}
+    used = {(label, label in row.symmetric) for row in passages for label in _labels_of(row) or ()}
     return {label for label, _ in used if (label, False) not in used}
 
 

@@ -9,8 +9,12 @@ from functools import cached_property
 from rel.data.candidates import TypePairs
 from rel.data.datasets import Dataset
 from rel.data.direction import carries_direction, flipped, in_text_order, is_reversed
+from rel.data.fields import folded
 from rel.example import Example
+from rel.scoring.negative import find_negative
 from rel.weights.errors import UserError
+
+log = logging.getLogger("rel")
 
 # A label's types are settled if at most this share of its examples has types that no other has.
 # That share estimates how many true relations the rule would lose (Good, 1953).
@@ -75,6 +79,16 @@ class Labels:
         """Those that a model reads: in text order, if its labels carry the direction."""
         return [in_text_order(x) if self.directed else x for x in examples if not x.skipped]
 
+    def respelt(self, examples: Sequence[Example]) -> list[Example]:
+        """Gold that differs from a label only in case, or is another name for no relation."""
+        own = {folded(name): name for name in self.answerable}
+        renamed: dict[str | None, str] = {}
+        for label in sorted({str(example.label) for example in examples} - {*self.answerable}):
+            if name := own.get(folded(label)) or (find_negative([label]) and self.negative):
+                log.warning("The label %r is read as the model's %r.", label, name)
+                renamed[label] = name
+        return [replace(x, label=renamed[x.label]) if x.label in renamed else x for x in examples]
+
     def check_gold(self, examples: Sequence[Example]) -> None:
         """Gold labels that the model cannot give count as missed, which the user should know."""
         unknown = [x for x in self.as_read(examples) if x.label not in self.names]
@@ -83,7 +97,7 @@ class Labels:
             known = ", ".join(self.names)
             if count == len(examples):
                 raise UserError(f"{first.where}: the model has none of these labels, only {known}")
-            logging.getLogger("rel").warning(
+            log.warning(
                 "%s: the model has no label %r; %d such example(s) will count as missed.",
                 first.where, first.label, count,
             )  # fmt: skip

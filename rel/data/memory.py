@@ -17,10 +17,10 @@ _TEXT_KEYS = {"text", "sentence", "tokens", "token"}
 _LISTS = ("entities", "relations", "spans")
 
 
-def memory_rows(value: Any, gold: bool = True, name: str = "row") -> Iterator[Row]:
+def memory_rows(value: Any, gold: bool = True, name: str = "row", first: int = 1) -> Iterator[Row]:
     """Lazily, from one row or many, a data frame, a Hugging Face dataset, spaCy Docs or a path.
 
-    A row's place is `name` and its number from 1, which is also its id if it has none.
+    A row's place is `name` and its number from `first`, which is also its id if it has none.
     """
     if path := named_path(value):
         return read_rows(path, gold)
@@ -28,7 +28,7 @@ def memory_rows(value: Any, gold: bool = True, name: str = "row") -> Iterator[Ro
         lines = ((n, line.rstrip("\r\n")) for n, line in enumerate(value, 1))
         path = Path(str(getattr(value, "name", "the file")))
         return parse_records(sniffed_values(lines, str(path), path.suffix.lower(), gold), gold)
-    records = enumerate(_records(value), 1)
+    records = enumerate(_records(value), first)
     return parse_records(((row, f"{name} {n}", str(n)) for n, row in records), gold)
 
 
@@ -54,7 +54,7 @@ def _records(value: Any) -> Iterable[Any]:
         raise UserError(f"these are the splits {shown(list(value))}; give the rows of one")
     if hasattr(value, "to_dict") and _TEXT_KEYS & set(getattr(value, "index", ())):
         value = value.to_dict()  # one row of a data frame, not one of its columns
-    if isinstance(value, Mapping) and isinstance(value.get("text"), list):
+    if isinstance(value, Mapping) and _is_batch(value):
         return map(_record, _transposed(dict(value)))  # a batch, as `Dataset.map` gives it
     if isinstance(value, str | Mapping) or _is_doc(value):
         return map(_record, [value])
@@ -75,6 +75,14 @@ def _records(value: Any) -> Iterable[Any]:
             f"a dataset, spaCy Docs or a path, not {type(value).__name__}"
         )
     return map(_record, value)
+
+
+def _is_batch(value: Mapping) -> bool:
+    """A column of texts, or of lists of tokens."""
+    if isinstance(value.get("text", value.get("sentence")), list):
+        return True
+    tokens = value.get("tokens", value.get("token"))
+    return isinstance(tokens, list) and any(isinstance(one, list) for one in tokens[:1])
 
 
 def _is_doc(value: object) -> bool:

@@ -15,7 +15,7 @@ from rel.data.formats.jsonfiles import Value
 from rel.data.formats.label_studio import is_label_studio, label_studio_labels, label_studio_row
 from rel.data.formats.prodigy import is_prodigy, prodigy_row
 from rel.data.formats.spert import is_spert, spert_row
-from rel.data.rows import build_row, named_fields
+from rel.data.rows import BadEntities, build_row, named_fields
 from rel.data.spans import listed_once
 from rel.example import BadRow, Passage, Row
 from rel.weights.errors import UserError
@@ -38,7 +38,7 @@ def parse_records(values: Iterable[Value], gold: bool) -> Iterator[Row]:
     places: dict[str, str] = {}
     for value in values:
         if isinstance(value, BadRow):
-            yield value if gold else replace(value, labels=())
+            yield value if gold else replace(value, labels=None)
             continue
         record, where, default_id = value
         tool = None
@@ -67,7 +67,8 @@ def _row(record: Any, where: str, default_id: str, gold: bool, tool: Tool | None
         fields = _converted(record, gold, tool)
         row = build_row(fields, where, default_id, gold)
     except UserError as error:
-        return _bad_row(record, where, default_id, str(error), gold)
+        rest = error.rest if isinstance(error, BadEntities) else None
+        return replace(_bad_row(record, where, default_id, str(error), gold), rest=rest)
     if tool[1] is label_studio_row and isinstance(row, Passage) and fields.get("symmetric"):
         symmetric = tuple(dict.fromkeys(str(label).strip() for label in fields["symmetric"]))
         return replace(
@@ -94,7 +95,9 @@ def _document_rows(record: Mapping, where: str, default_id: str, gold: bool) -> 
     except UserError as error:
         layers = record.get("relations") if isinstance(record.get("relations"), list) else []
         relations = [r for layer in layers or [] if isinstance(layer, list) for r in layer]
-        yield _bad_row({"relations": relations}, where, document, str(error), gold)
+        yield _bad_row(
+            {"relations": relations if layers else None}, where, document, str(error), gold
+        )
         return
     for number, sentence in enumerate(sentences, 1):
         place, row_id = f"{where} (sentence {number})", f"{document}.{number}"
@@ -111,8 +114,9 @@ def _bad_row(record: object, where: str, default_id: str, cause: str, gold: bool
         labels += label_studio_labels(fields)
     if isinstance(relations := fields.get("relations"), (list, tuple)):
         labels += map(_label, relations)
-    readable = tuple(filter(None, map(_readable, labels))) if gold else ()
-    return BadRow(_readable(fields.get("id")) or default_id, where, cause, readable)
+    readable = tuple(filter(None, map(_readable, labels)))
+    known = readable if gold and (readable or relations == []) else None
+    return BadRow(_readable(fields.get("id")) or default_id, where, cause, known)
 
 
 def _label(relation: object) -> object:

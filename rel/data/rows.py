@@ -1,6 +1,7 @@
 """One row, in any of its forms, to an Example or a Passage."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from functools import lru_cache
 from itertools import accumulate, compress
 from typing import Any
@@ -16,6 +17,12 @@ from rel.weights.errors import UserError, located
 _SYNONYMS = {"sentence": "text", "token": "tokens", "relation": "label", "h": "e1", "t": "e2"}
 _SYNONYMS |= dict.fromkeys(["doc_key", "docid", "doc_id", "document_id"], "document")
 _TYPE_KEYS = ("type", "entity_type", "entity_group", "label_", "label")
+
+
+class BadEntities(UserError):
+    def __init__(self, cause: str, rest: Passage) -> None:
+        super().__init__(cause)
+        self.rest = rest
 
 
 def parse_row(row: object, where: str, default_id: str) -> Example | Passage:
@@ -93,10 +100,15 @@ def _parse(row: dict[str, Any], where: str, row_id: str) -> Example | Passage:
     if "entities" in row:
         if has_pair or label:
             raise UserError("a row with `entities` takes `relations`, not `e1`, `e2` or `label`")
-        entities = [
-            _entity(entity, f"entity {index}", offsets)
-            for index, entity in enumerate(as_list(row["entities"], "`entities`"))
-        ]
+        entities, faults = [], []
+        for index, entity in enumerate(as_list(row["entities"], "`entities`")):
+            try:
+                entities.append(_entity(entity, f"entity {index}", offsets))
+            except UserError as error:
+                faults.append(error)
+        if faults:
+            rest = Passage(row_id, text, entities, None, where, tokens, tree, document=document)
+            raise BadEntities(str(faults[0]), rest)
         relations = _relations(row["relations"]) if "relations" in row else None
         _check_passage(entities, relations or ())
         return Passage(row_id, text, entities, relations, where, tokens, tree, document=document)
@@ -172,13 +184,14 @@ def _entity(value: object, name: str, offsets: Offsets) -> Entity:
         if len(position) != 2:
             raise UserError(f"`pos` of {name} must be [start, end], not {shown(position)}")
         (start, end), spelling = position, entity.get("name")
-    return offsets.entity(
+    found = offsets.entity(
         name,
         as_integer(start, f"the start of {name}"),
         as_integer(end, f"the end of {name}"),
         as_name(kind, f"the type of {name}"),
         None if spelling is None else as_text(spelling, f"the text of {name}"),
     )
+    return replace(found, id=entity["id"]) if isinstance(entity.get("id"), (str, int)) else found
 
 
 def _relations(value: object) -> list[tuple[int, int, str]]:

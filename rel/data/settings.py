@@ -1,6 +1,7 @@
 """Which data to load, and how to label and split it."""
 
 from dataclasses import dataclass
+from typing import ClassVar
 
 from rel.data.sets import NAMED_SETS
 from rel.scoring import METRICS
@@ -45,6 +46,8 @@ class DataSettings(Settings):
         None, "train on this many examples, a stratified part that larger ones contain", least=1
     )
     split_seed: int = option(0, "for held-out parts and --train-size, which never follow --seed")
+
+    finds_entities: ClassVar[bool] = False  # whether the model needs every sentence, paired or not
 
     def check(self) -> None:
         super().check()

@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from rel.data.direction import in_text_order
 from rel.data.fields import folded
-from rel.example import Example
+from rel.example import Example, Passage
 from rel.weights.errors import UserError
 
 _ASCII_SIGNS = bytes(code for code in range(128) if not chr(code).isalnum())
@@ -83,6 +83,25 @@ def nested_part(examples: Sequence[Example], size: int, split_seed: int) -> list
             f"to the {len(order):,} training examples"
         )
     return [examples[index] for index in sorted(index for _, _, index in order[:size])]
+
+
+def sentences_beside(
+    split: Split, sentences: Sequence[Passage], lot: tuple[float, float], split_seed: int
+) -> tuple[list[Passage], list[Passage]]:
+    """Whole sentences follow their pairs. One with none is held out if its draw is in `lot`."""
+    if not sentences:
+        return [], []
+
+    def key(row: Example | Passage) -> object:
+        return row.document if split.unit == "document" else sentence_letters(row.text)
+
+    held, kept = ({key(example) for example in side} for side in (split.held_out, split.kept))
+    sides: tuple[list[Passage], list[Passage]] = [], []
+    for sentence in sentences:
+        draw = int.from_bytes(shuffle_key(str(own := key(sentence)), split_seed)[:4]) / 2**32
+        is_held = own in held or (own not in kept and lot[0] <= draw < lot[1])
+        sides[is_held].append(sentence)
+    return sides
 
 
 @lru_cache(maxsize=16)  # a sentence's pairs come one after another

@@ -72,11 +72,14 @@ class Bert(Encoder):
         self.widen = nn.Linear(width, shape.width) if shape.embedding_width else nn.Identity()
         self.layers = nn.ModuleList(BertLayer(shape) for _ in range(shape.layers))
 
-    def forward(self, packed: Packed, rows: Tensor | None = None) -> Tensor:
+    def embed(self, packed: Packed) -> Tensor:
         states = self.words(packed.ids) + self.segment + self.positions(packed.positions)
-        states = self.widen(self.dropout(self.norm(states)))  # [T, H]
-        for layer in self.layers:
-            states = self.run_layer(
-                layer, states, packed, rows if layer is self.layers[-1] else None
-            )
-        return states
+        return self.widen(self.dropout(self.norm(states)))
+
+    def run(
+        self, states: Tensor, packed: Packed, layers: slice, rows: Tensor | None = None
+    ) -> Tensor:
+        *lower, top = list(self.layers)[layers]
+        for layer in lower:
+            states = self.run_layer(layer, states, packed)
+        return self.run_layer(top, states, packed, rows)

@@ -62,6 +62,19 @@ class Encoder(nn.Module):
         """Pack sequences that `Subwords.frame` has given their special pieces."""
         return self.with_segments(pack(sequences, self.words.weight.device))
 
+    def forward(self, packed: Packed, rows: Tensor | None = None) -> Tensor:
+        return self.run(self.embed(packed), packed, slice(None), rows)
+
+    def embed(self, packed: Packed) -> Tensor:
+        """[T, H], the input of the first layer."""
+        raise NotImplementedError
+
+    def run(
+        self, states: Tensor, packed: Packed, layers: slice, rows: Tensor | None = None
+    ) -> Tensor:
+        """Pass states [T, H] through some of the layers."""
+        raise NotImplementedError
+
     def with_segments(self, packed: Packed) -> Packed:
         return packed
 

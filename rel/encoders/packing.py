@@ -24,6 +24,7 @@ class Packed:
     starts: list[int]  # where each sequence begins in T
     segments: Tensor | None = None  # [T], for XLNet
     bounds: Tensor | None = None  # of a `FixedGrid`, for flash attention
+    reach: int = 0  # if `positions` skip pieces that were pruned away: the longest whole sequence
 
     def to_grid(self, values: Tensor, pieces: Tensor | None = None) -> Tensor:
         """[T, ...] -> [R, L, ...]; other cells repeat the first. `values` may be only `pieces`."""

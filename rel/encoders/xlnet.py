@@ -1,7 +1,8 @@
 """XLNet on packed sequences: relative attention, segments, memories and both streams.
 
 M is the length of the memories and K = M + L the number of keys in a row. A sequence lies unbroken
-in one row of the grid, so the distance between two pieces is that between their cells.
+in one row of the grid, so the distance between two pieces is that between their cells, unless some
+were pruned away.
 """
 
 from collections.abc import Sequence
@@ -29,6 +30,7 @@ class Context:
     content_sees: Tensor  # [R, 1, L, K]
     query_sees: Tensor  # the same, but a target does not see itself
     targets: Tensor | None  # the pieces that the query stream predicts
+    columns: Tensor | None  # [R, 1, L, L]; with gaps, each pair's row of `distances`
 
 
 @dataclass(frozen=True)
@@ -64,7 +66,7 @@ class XLNetLayer(Layer):
         distance_keys = self.distance(context.distances).unflatten(1, (self.heads, -1))
 
         def attend(queries: Tensor, visible: Tensor) -> Tensor:
-            scores = self._scores(queries, keys, distance_keys, context.other_segment)
+            scores = self._scores(queries, keys, distance_keys, context)
             return self.weigh(scores, visible, values)
 
         if query is not None:  # it reads the content stream's keys and values, from below
@@ -75,7 +77,7 @@ class XLNetLayer(Layer):
         return self.finish(content if rows is None else content[rows], attended), query
 
     def _scores(
-        self, queries: Tensor, keys: Tensor, distance_keys: Tensor, other_segment: Tensor | None
+        self, queries: Tensor, keys: Tensor, distance_keys: Tensor, context: Context
     ) -> Tensor:
         """[R, A, L, K]: the content, distance and segment terms, each with its own bias."""
         rows, _, length, width = queries.shape
@@ -91,13 +93,16 @@ class XLNetLayer(Layer):
             products = torch.baddbmm(excess, by_head, shared_keys)
             return products.unflatten(1, (rows, length)).transpose(0, 1)
 
-        # The pair (i, j) needs column L - i + j. Rows one cell shorter shift each row by one.
-        by_distance = term(self.distance_bias, distance_keys).flatten(2)
-        scores = (
-            queries @ keys.mT
-            + by_distance[..., length:].unflatten(2, (length, -1))[..., :key_count]
-        )
-        if other_segment is None:
+        by_distance = term(self.distance_bias, distance_keys)
+        if context.columns is None:
+            # The pair (i, j) needs column L - i + j. Rows one cell shorter shift each row by one.
+            shifted = by_distance.flatten(2)[..., length:].unflatten(2, (length, -1))
+            scores = queries @ keys.mT + shifted[..., :key_count]
+        else:
+            scores = queries @ keys.mT + by_distance.gather(
+                3, context.columns.expand(-1, self.heads, -1, -1)
+            )
+        if (other_segment := context.other_segment) is None:
             return scores
         # Softmax ignores what a whole row shares, so only the two segment keys' difference counts.
         by_segment = term(self.segment_bias, self.segment_keys.diff(dim=0))  # [R, A, L, 1]
@@ -129,8 +134,17 @@ class XLNet(Encoder):
     def summarise(self, cls_states: Tensor) -> Tensor:
         return self.outer_dropout(super().summarise(cls_states))
 
-    def forward(self, packed: Packed, rows: Tensor | None = None) -> Tensor:
-        return self.streams(packed, rows=rows).content
+    def embed(self, packed: Packed) -> Tensor:
+        return self.dropout(self.words(packed.ids))
+
+    def run(
+        self, states: Tensor, packed: Packed, layers: slice, rows: Tensor | None = None
+    ) -> Tensor:
+        context, chosen = self._context(packed, None, None, 0), list(self.layers)[layers]
+        for layer in chosen:
+            wanted = rows if layer is chosen[-1] else None
+            states, _ = self.run_layer(layer, states, None, None, context, wanted)
+        return self.outer_dropout(states) if chosen[-1] is self.layers[-1] else states
 
     def streams(
         self,
@@ -138,7 +152,6 @@ class XLNet(Encoder):
         blocked: Tensor | None = None,
         targets: Tensor | None = None,
         memories: Sequence[Tensor] | None = None,
-        rows: Tensor | None = None,
     ) -> Streams:
         """Run the content stream and, if there are `targets`, the query stream.
 
@@ -148,7 +161,7 @@ class XLNet(Encoder):
         if memories and len(packed.visible) != len(packed.starts):
             raise ValueError("memories need sequences packed with share_rows=False")
         context = self._context(packed, blocked, targets, memories[0].shape[1] if memories else 0)
-        content, query = self.dropout(self.words(packed.ids)), None
+        content, query = self.embed(packed), None
         if targets is not None:
             assert isinstance(self.lm_head, PermutationHead)
             query = self.dropout(self.lm_head.query_start.expand(len(targets), -1))
@@ -156,8 +169,7 @@ class XLNet(Encoder):
         for depth, layer in enumerate(self.layers):
             layer_inputs.append(content.detach())
             memory = memories[depth] if memories else None
-            wanted = rows if layer is self.layers[-1] else None
-            content, query = self.run_layer(layer, content, query, memory, context, wanted)
+            content, query = self.run_layer(layer, content, query, memory, context, None)
         query = None if query is None else self.outer_dropout(query)
         return Streams(self.outer_dropout(content), query, layer_inputs)
 
@@ -166,7 +178,11 @@ class XLNet(Encoder):
     ) -> Context:
         length, width, device = packed.visible.shape[-1], self.shape.width, packed.ids.device
         frequencies = 10000 ** -(torch.arange(0, width, 2, device=device) / width)
-        angles = torch.arange(past + length, -length, -1, device=device)[:, None] * frequencies
+        reach, columns = packed.reach or length, None
+        if packed.reach:
+            positions = packed.to_grid(packed.positions)[:, None]  # [R, 1, L]
+            columns = reach - (positions[..., None] - positions[:, :, None])
+        angles = torch.arange(past + reach, -reach, -1, device=device)[:, None] * frequencies
         distances = self.outer_dropout(torch.cat([angles.sin(), angles.cos()], 1))
 
         other_segment = None
@@ -179,4 +195,4 @@ class XLNet(Encoder):
         content_sees, query_sees = (
             F.pad(sees, (past, 0), value=True) for sees in (content_sees, query_sees)
         )
-        return Context(packed, distances, other_segment, content_sees, query_sees, targets)
+        return Context(packed, distances, other_segment, content_sees, query_sees, targets, columns)

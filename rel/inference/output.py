@@ -6,12 +6,15 @@ from collections.abc import Iterable, Sequence
 from typing import Any, NotRequired, TextIO, TypedDict
 
 from rel.data.labels import Answer
+from rel.data.spreadsheet import inert_cell
 from rel.example import Entity, Example
 from rel.paths import find_path
 
 COLUMNS = ["id", "label", "probability"]
 COLUMNS += [f"{entity}_{field}" for entity in ("e1", "e2") for field in ("text", "start", "end")]
 COLUMNS += ["path", "note"]
+EXTRACTED_COLUMNS = ["e1_type", "e2_type", "e1_id", "e2_id", "negated", "document"]
+EXTRACTED_COLUMNS += ["sentence_start", "sentence_end", "sentence_text"]
 
 
 class Mention(TypedDict):
@@ -19,6 +22,7 @@ class Mention(TypedDict):
     end: int
     text: str
     type: NotRequired[str]
+    id: NotRequired[str | int]
 
 
 class Prediction(TypedDict):
@@ -30,6 +34,12 @@ class Prediction(TypedDict):
     path: str | None
     probabilities: NotRequired[dict[str, float]]
     note: NotRequired[str]
+
+
+class Extraction(Prediction):
+    document: str
+    sentence: Mention
+    negated: bool
 
 
 class Failure(TypedDict):
@@ -44,8 +54,8 @@ def describe_answer(example: Example, answer: Answer, probabilities: bool) -> Pr
         id=example.id,
         label=answer.label,
         probability=answer.probability and round(answer.probability, 6),
-        e1=_mention(example, example.e1),
-        e2=_mention(example, example.e2),
+        e1=mention_of(example, example.e1),
+        e2=mention_of(example, example.e2),
         path=find_path(example).words if example.tree and not example.skipped else None,
     )
     if probabilities:
@@ -55,12 +65,14 @@ def describe_answer(example: Example, answer: Answer, probabilities: bool) -> Pr
     return prediction
 
 
-def _mention(example: Example, entity: Entity) -> Mention:
+def mention_of(example: Example, entity: Entity) -> Mention:
     start, end = example.row_span(entity)
     text = example.text[entity.start : entity.end]
     mention = Mention(start=start, end=end, text=text)
     if entity.type:
         mention["type"] = entity.type
+    if entity.id is not None:
+        mention["id"] = entity.id
     return mention
 
 
@@ -71,25 +83,16 @@ def write_json_lines(chunks: Iterable[Sequence[Any]], out: TextIO) -> None:
 
 
 def write_csv(
-    chunks: Iterable[Sequence[Prediction | Failure]],
-    out: TextIO,
-    classes: Sequence[str],
-    errors: bool,
+    chunks: Iterable[Sequence[Any]], out: TextIO, columns: Sequence[str], classes: Sequence[str]
 ) -> None:
-    """With a column of probabilities for each of `classes`, and one for any `errors`."""
-    writer, columns = csv.writer(out), [*COLUMNS, "error"] if errors else COLUMNS
+    """After the `columns`, each of `classes` has one for its probability."""
+    writer = csv.writer(out)
     writer.writerow([*columns, *(f"p({label})" for label in classes)])
     for chunk in chunks:
         for row in chunk:
-            cells: dict[str, Any] = dict(row)
-            for name in "e1", "e2":
-                cells |= {f"{name}_{field}": value for field, value in cells.get(name, {}).items()}
-            scores = map(cells.get("probabilities", {}).get, classes)
-            writer.writerow([*(_as_text(cells.get(column)) for column in columns), *scores])
+            cells = dict(row)
+            for name in "e1", "e2", "sentence":
+                cells |= {f"{name}_{field}": value for field, value in row.get(name, {}).items()}
+            scores = map(row.get("probabilities", {}).get, classes)
+            writer.writerow([*(inert_cell(cells.get(column)) for column in columns), *scores])
         out.flush()
-
-
-def _as_text(cell: object) -> object:
-    """A spreadsheet runs a cell that starts like a formula, unless an apostrophe comes first."""
-    formula = isinstance(cell, str) and cell.lstrip().startswith(("=", "+", "-", "@"))
-    return f"'{cell}" if formula else cell

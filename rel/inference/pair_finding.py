@@ -7,7 +7,7 @@ from itertools import groupby
 from pathlib import Path
 
 from rel.data.bad_rows import as_bad_row
-from rel.data.candidates import candidate_pairs, within_types
+from rel.data.candidates import bare_sentences, candidate_pairs, within_types
 from rel.data.fields import check_sentence
 from rel.data.labels import Labels
 from rel.data.streaming import CHUNK, chunked
@@ -15,7 +15,8 @@ from rel.data.terms import read_terms
 from rel.example import BadRow, Entity, Example, Passage, Row
 from rel.inference.noun_phrases import noun_phrases
 from rel.inference.settings import PredictSettings
-from rel.parsers.tokeniser import sentence_spans, word_spans
+from rel.models.end_to_end import SENTENCES_AT_ONCE, EntityFinder
+from rel.parsers.tokeniser import word_spans
 from rel.parsing.text_parser import load_parser
 from rel.parsing.tree_source import TreeSource
 from rel.paths import word_ends
@@ -23,14 +24,19 @@ from rel.runtime import Runtime
 from rel.weights.errors import UserError
 
 NOUN_PHRASES = "noun-phrases"
-SENTENCES_AT_ONCE = 256  # that are parsed for their noun phrases
-_Sentence = tuple[Passage, Sequence[str]]  # with its words
 
 
 class PairFinder:
     def __init__(
-        self, labels: Labels, source: TreeSource, settings: PredictSettings, runtime: Runtime
+        self,
+        labels: Labels,
+        source: TreeSource,
+        settings: PredictSettings,
+        runtime: Runtime,
+        own: EntityFinder | None,
     ) -> None:
+        """`own` is the model's way to find entities, which `--entities` replaces."""
+        self.find = None if settings.entities else own
         self.labels, self.all_pairs, entities = labels, settings.all_pairs, settings.entities
         self.terms = read_terms(Path(entities)) if entities and entities != NOUN_PHRASES else None
         self.parser, self._searched, self._matched = None, False, False
@@ -39,12 +45,13 @@ class PairFinder:
             if source.record.name == "given":
                 raise UserError(f"--entities {NOUN_PHRASES}: this model needs a --parser for text")
             self.parser = source.parser or load_parser("arc-standard", device=str(runtime.device))
+            self.find = self._noun_phrases
 
     def pairs(self, rows: Sequence[Row]) -> Iterator[list[Example] | BadRow]:
         """In input order, in chunks. A sentence's pairs stay together."""
         for unmarked, run in groupby(rows, _is_unmarked):
-            if unmarked and self.parser:
-                yield from self._phrase_pairs(run)
+            if unmarked and self.find:
+                yield from self._found_pairs(run, self.find)
             else:
                 yield from _in_chunks(pair for row in run for pair in self._row_pairs(row))
 
@@ -87,27 +94,28 @@ class PairFinder:
                     kind,
                 )
 
-    def _phrase_pairs(self, rows: Iterable[Row]) -> Iterator[list[Example] | BadRow]:
-        """The parse that finds a sentence's entities also gives their paths."""
-        assert self.parser
+    def _found_pairs(
+        self, rows: Iterable[Row], find: EntityFinder
+    ) -> Iterator[list[Example] | BadRow]:
         sentences = (one for row in rows if isinstance(row, Passage) for one in _sentences(row))
         for chunk in chunked(sentences, SENTENCES_AT_ONCE):
-            words = [tuple(one[1]) for one in chunk if not isinstance(one, BadRow)]
-            self.parser.known = dict(zip(words, self.parser.parse(words), strict=True))
-            yield from _in_chunks(pair for one in chunk for pair in self._sentence_pairs(one))
-            self.parser.known = {}
+            found = iter(find([one for one in chunk if isinstance(one, Passage)]))
+            tagged = [
+                x if isinstance(x, BadRow) else replace(x, entities=next(found)) for x in chunk
+            ]
+            yield from _in_chunks(pair for row in tagged for pair in self._row_pairs(row))
 
-    def _sentence_pairs(self, found: _Sentence | BadRow) -> Iterator[Example | BadRow]:
-        if isinstance(found, BadRow):
-            yield found
-            return
+    def _noun_phrases(self, sentences: Sequence[Passage]) -> list[list[Entity]]:
+        """The parser keeps these trees, as they also give the paths."""
         assert self.parser
-        sentence, words = found
-        ends, spans = word_ends(sentence.text, words), noun_phrases(self.parser.parse([words])[0])
-        entities = [Entity(ends[start] - len(words[start]), ends[end - 1]) for start, end in spans]
-        # As tokens, so that the sentence is not split again.
-        for pair in self._row_pairs(replace(sentence, entities=entities, tokens=words)):
-            yield pair if isinstance(pair, BadRow) else replace(pair, tokens=sentence.tokens)
+        words = [tuple(s.tokens or (s.text[a:b] for a, b in word_spans(s.text))) for s in sentences]
+        self.parser.known = {}
+        trees, found = self.parser.parse(words), []
+        self.parser.known = dict(zip(words, trees, strict=True))
+        for sentence, tree in zip(sentences, trees, strict=True):
+            ends, spans = word_ends(sentence.text, tree.words), noun_phrases(tree)
+            found.append([Entity(ends[a] - len(tree.words[a]), ends[b - 1]) for a, b in spans])
+        return found
 
 
 def _is_unmarked(row: Row) -> bool:
@@ -123,14 +131,11 @@ def _in_chunks(found: Iterable[Example | BadRow]) -> Iterator[list[Example] | Ba
             yield from chunked(pairs, CHUNK, together=lambda pair: (pair.where, pair.offset))
 
 
-def _sentences(row: Passage) -> Iterator[_Sentence | BadRow]:
-    spans = [(0, len(row.text))] if row.tokens else sentence_spans(row.text)
-    for number, (start, end) in enumerate(spans, 1):
-        sentence = replace(row, id=f"{row.id}.{number}", text=row.text[start:end])
+def _sentences(row: Passage) -> Iterator[Passage | BadRow]:
+    for sentence in bare_sentences(row):
         try:
             check_sentence(sentence.text, row.tokens)
         except UserError as error:
             yield as_bad_row(sentence.id, row.where, error)
-            continue
-        words = row.tokens or [sentence.text[a:b] for a, b in word_spans(sentence.text)]
-        yield replace(sentence, offset=row.offset + start), words
+        else:
+            yield sentence

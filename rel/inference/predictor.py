@@ -1,6 +1,6 @@
 """Trained runs at work, alone or as an ensemble: rows in, and predictions out."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property
 from itertools import chain, groupby
 from pathlib import Path
@@ -22,6 +22,10 @@ from rel.weights.errors import UserError
 
 TreeSources = dict[object, TreeSource]  # by `SavedRun.trees_key`
 Pairs = list[tuple[Example, Answer]]  # the examples have the first run's trees
+
+
+def describe_pairs(pairs: Pairs, settings: PredictSettings) -> list[Prediction]:
+    return [describe_answer(example, answer, settings.probabilities) for example, answer in pairs]
 
 
 class Predictor:
@@ -73,17 +77,23 @@ class Predictor:
         settings: PredictSettings,
         ends: bool = False,
         team: Runtime | None = None,
-    ) -> Iterator[list[Prediction | Failure]]:
+        describe: Callable[[Pairs, PredictSettings], Sequence[Prediction]] = describe_pairs,
+    ) -> Iterator[Sequence[Prediction | Failure]]:
         """The rows before a bad one are answered. If the input `ends`, the rest is checked.
 
         team: processes that all make this call. The leader's chunks are shared out among them,
         and the leader alone yields the answers.
         """
-        finder = PairFinder(self.labels, next(iter(self.sources.values())), settings, self.runtime)
+        source, own = next(iter(self.sources.values())), self.first.entity_finder
+        finder = PairFinder(self.labels, source, settings, self.runtime, own)
 
-        def outcomes(rows: Sequence[Row]) -> Iterator[list[Prediction | Failure] | BadRow]:
+        def outcomes(rows: Sequence[Row]) -> Iterator[Sequence[Prediction | Failure] | BadRow]:
             for found in (part for pairs in finder.pairs(rows) for part in self._answered(pairs)):
-                yield found if isinstance(found, BadRow) else self._described(found, settings)
+                yield (
+                    found
+                    if isinstance(found, BadRow)
+                    else describe(self._kept(found, settings), settings)
+                )
 
         team = team or self.runtime
         bad, chunks = BadRows(settings.skip_bad_rows), leaders_chunks(chunks, team)
@@ -125,10 +135,10 @@ class Predictor:
         else:
             yield answered
 
-    def _described(self, pairs: Pairs, settings: PredictSettings) -> list[Prediction | Failure]:
+    def _kept(self, pairs: Pairs, settings: PredictSettings) -> Pairs:
         """A row of many entities gives only the relations found in it, and a symmetric one once."""
         negative, given = self.labels.negative, set()
-        described: list[Prediction | Failure] = []
+        kept = []
         for example, unsure in pairs:
             answer = unsure.above(settings.threshold, negative)
             if example.of_passage and answer.label in (None, negative) and not settings.all_pairs:
@@ -138,5 +148,5 @@ class Predictor:
                 if (relation := (x.where, x.offset, x.e1, x.e2, answer.label)) in given:
                     continue
                 given.add(relation)
-            described.append(describe_answer(example, answer, settings.probabilities))
-        return described
+            kept.append((example, answer))
+        return kept

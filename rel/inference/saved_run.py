@@ -1,13 +1,14 @@
 """One run folder, opened for inference: its network, and the source of trees that suits it."""
 
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 
 from rel.data.labels import Labels
 from rel.data.splits import sentence_key
 from rel.encoders import fill
 from rel.models.classifier import Classifier
+from rel.models.end_to_end import EntityFinder
 from rel.models.registry import stored_settings
 from rel.parsing.settings import PARSERS, runs_a_parser
 from rel.parsing.tree_source import TreeSource
@@ -35,9 +36,17 @@ class SavedRun:
                 self.settings, len(self.labels.names), self.record.network, folder
             )
         fill(network, read_tensors(folder / WEIGHTS), folder / WEIGHTS)
-        network.smoothing = self.record.label_smoothing
+        network.smoothing, network.temperature = (
+            self.record.label_smoothing,
+            self.record.temperature,
+        )
         network.freeze(self.runtime)
         return network
+
+    @property
+    def entity_finder(self) -> EntityFinder | None:
+        finds = self.settings.finds_entities
+        return partial(self.network.find_entities, runtime=self.runtime) if finds else None
 
     @property
     def trees_key(self) -> tuple[object, ...]:
@@ -75,5 +84,5 @@ class SavedRun:
                 self.settings, parser=name, scheme=scheme, device=str(device), precision=precision
             )
         )
-        source.hold_to(trained, needs_labels=self.settings.path == "labelled")
+        source.hold_to(trained, needs_labels=self.settings.reads_arc_labels)
         return source

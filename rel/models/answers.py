@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 from rel.data.datasets import Dataset
 from rel.data.direction import in_text_order, is_reversed
@@ -49,15 +49,46 @@ class Answered:
         """How many sentences training saw and, for a user's own data, the score without them."""
         overlap = count_overlap(self.examples, was_seen)
         if 0 < overlap["seen"] < overlap["sentences"] and not self.dataset.is_named:
-            new = [at for at, example in enumerate(self.examples) if not was_seen(example.text)]
-            examples, answers = [self.examples[at] for at in new], [self.answers[at] for at in new]
             with suppress(UserError):  # SemEval's score of nothing but Other is undefined
-                rest = replace(self, examples=examples, answers=answers)
-                overlap["official_unseen"] = rest.scores()["official"]
+                overlap["official_unseen"] = self.without(was_seen).scores()["official"]
         return overlap
 
+    def above(self, threshold: float) -> Self:
+        return replace(
+            self, answers=[a.above(threshold, self.dataset.negative) for a in self.answers]
+        )
+
+    def without(self, was_seen: Callable[[str], bool]) -> Self:
+        new = [at for at, example in enumerate(self.examples) if not was_seen(example.text)]
+        examples, answers = [self.examples[at] for at in new], [self.answers[at] for at in new]
+        return replace(self, examples=examples, answers=answers)
+
+    def doubts(self) -> list[dict[str, Any]]:
+        """The examples whose gold label the model disputes, with that label's probability."""
+        return [
+            {
+                "id": x.id,
+                "where": x.where,
+                "label": x.label,
+                "probability": answer.probabilities.get(str(x.label), 0.0),
+                "predicted": answer.label,
+                "text": x.tagged,
+            }
+            for x, answer, label in zip(self.examples, self.answers, self.labels, strict=True)
+            if answer.probabilities and x.label not in (label, answer.label)
+        ]
+
     def answer_file(self) -> str:
-        return format_answers([x.id for x in self.examples], self.labels, self.dataset.metric)
+        return self._file_of(self.labels)
+
+    def may_replace(self, earlier: str) -> bool:
+        """An answer file bears no mark. So it must answer these examples, and not be their key."""
+        own, key = self.answer_file(), self._file_of([str(x.label) for x in self.examples])
+        ids = [[line.rpartition("\t")[0] for line in x.splitlines()] for x in (earlier, own)]
+        return earlier in ("", own) or (ids[0] == ids[1] and earlier != key)
+
+    def _file_of(self, labels: Sequence[str]) -> str:
+        return format_answers([x.id for x in self.examples], labels, self.dataset.metric)
 
     def records(self) -> list[dict[str, Any]]:
         """What `report` needs of each example. `distance` is the words between its entities."""

@@ -10,7 +10,8 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from rel.allocator import reused_memory
-from rel.example import Example
+from rel.data.datasets import Dataset
+from rel.example import Entity, Example, Passage
 from rel.runtime import NotFinite, Runtime
 from rel.schedule import Schedule
 
@@ -19,6 +20,7 @@ class Classifier(nn.Module, ABC):
     """Calling it on a list of inputs gives their logits, [inputs, labels]."""
 
     smoothing = 0.0  # of the labels, in the loss
+    temperature: float | None = None  # of the softmax, if it was calibrated
     cuda_graphs = False  # whether training replays `collated_loss` as graphs
     trains_quickly = False  # in seconds, so that a fold needs no progress bar
 
@@ -44,11 +46,24 @@ class Classifier(nn.Module, ABC):
     def describe(self, folder: Path) -> dict[str, Any]:
         """Write the tokeniser, and return what else `restore` needs."""
 
+    def training_items(self, pairs: list[tuple[Any, int]], dataset: Dataset) -> Sequence[Any]:
+        """What batches are made of, given each training example's input and label."""
+        return pairs
+
+    def find_entities(self, sentences: Sequence[Passage], runtime: Runtime) -> list[list[Entity]]:
+        """Only for a model whose settings say that it `finds_entities`."""
+        raise NotImplementedError
+
     def start_training(self, schedule: Schedule) -> dict[str, float]:
         """Freeze what is not to be trained. Gives any factors on the rate, by parameter name."""
         return {}
 
-    def shared_passes(self, inputs: Sequence[Any]) -> list[list[int]] | None:
+    def prepare_epochs(
+        self, items: Sequence[Any], validated: Sequence[Any], runtime: Runtime
+    ) -> None:
+        """After `start_training`: do once the work on items and inputs that no update changes."""
+
+    def shared_passes(self, items: Sequence[Any]) -> list[list[int]] | None:
         """The indices in groups that cost one pass if they are in one batch; None if none do."""
         return None
 
@@ -72,6 +87,11 @@ class Classifier(nn.Module, ABC):
         )
 
     def probabilities(self, inputs: Sequence[Any], runtime: Runtime) -> Tensor:
+        probabilities = (self.logits(inputs, runtime) / (self.temperature or 1)).softmax(1)
+        is_smoothed = self.smoothing and not self.temperature and inputs
+        return _unsmoothed(probabilities, self.smoothing) if is_smoothed else probabilities
+
+    def logits(self, inputs: Sequence[Any], runtime: Runtime) -> Tensor:
         """[inputs, labels], on the CPU. Processes take turns at the batches, and all get all."""
         if not inputs:
             return torch.empty(0, 0)
@@ -83,10 +103,10 @@ class Classifier(nn.Module, ABC):
         ]
         done = [part for parts in runtime.gather(shard) for part in parts]
         order = torch.tensor([index for batch, _ in done for index in batch])
-        probabilities = torch.cat([scores for _, scores in done])[order.argsort()].softmax(1)
-        if not probabilities.isfinite().all():
+        found = torch.cat([scores for _, scores in done])[order.argsort()]
+        if not found.isfinite().all():
             raise NotFinite("the model's output is not finite; try --precision fp32")
-        return _unsmoothed(probabilities, self.smoothing) if self.smoothing else probabilities
+        return found
 
 
 def _unsmoothed(probabilities: Tensor, smoothing: float) -> Tensor:

@@ -32,9 +32,8 @@ class RunSettings(LoopSettings, TreeSettings, DataSettings, ABC):
 
     search_space: ClassVar["Space"]  # for `tune`
 
-    @staticmethod
     @abstractmethod
-    def network_type() -> "type[Classifier]": ...
+    def network_type(self) -> "type[Classifier]": ...
 
     @abstractmethod
     def default_schedule(self, dataset: "Dataset") -> "Schedule": ...
@@ -48,6 +47,14 @@ class RunSettings(LoopSettings, TreeSettings, DataSettings, ABC):
     def as_published(self) -> bool:
         """Whether the run follows a paper even where rel would not, as in selecting on test."""
         return False
+
+    @property
+    def reads_arc_labels(self) -> bool:
+        return self.path == "labelled"
+
+    def idle_without_trees(self) -> list[str]:
+        """The settings that have no effect under `--parser none`."""
+        return self.tagged(NEEDS_TREES)
 
     def start_identity(self) -> str:
         """Of the pretrained weights."""

@@ -1,7 +1,8 @@
 """`evaluate --html`: one page that needs no other file and runs no script."""
 
 import re
-from collections.abc import Iterable
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
 from html import escape
 from itertools import pairwise
 from typing import Any
@@ -10,23 +11,24 @@ from rel.data.labels import Answer
 from rel.example import Example
 from rel.models.answers import Answered
 from rel.parsers.picture import draw
-from rel.parsing.pictures import tree_row
+from rel.parsing.pictures import around_path, tree_row
 from rel.paths import find_path
 from rel.reports.summary import headline_lines
 from rel.scoring import Scores
 from rel.scoring.counting import NO_ANSWER
 
-MAX_ERRORS = 30
+MAX_SENTENCES = 30
 PAGE_FORM = re.compile(rb"<!doctype html>\n.*\n<h2>The most confident errors \(", re.DOTALL)
 STYLE = """
-body { font: 15px/1.5 system-ui, sans-serif; color: #1c1e21; max-width: 70rem; margin: 2rem auto;
+body { font: 15px/1.5 system-ui, sans-serif; color: #1c1e21; max-width: 76rem; margin: 2rem auto;
   padding: 0 1rem; overflow-wrap: break-word }
 table { border-collapse: collapse; font-variant-numeric: tabular-nums }
 th, td { padding: .2rem .6rem; border-bottom: 1px solid #ddd; text-align: right }
 th:first-child { text-align: left }
-.matrix td { text-align: center; border: 1px solid #eee }
+.matrix { font-size: 12px; line-height: 1.3 } .matrix th { padding: 0 .2rem; white-space: nowrap }
+.matrix td { text-align: center; border: 1px solid #eee; padding: 0 1px; min-width: 1.4em }
 .matrix thead th + th { writing-mode: vertical-rl; rotate: 180deg; text-align: left; border: 0 }
-.wide { overflow-x: auto }
+.wide { overflow-x: auto } svg { max-width: 100%; height: auto }
 article { border-top: 1px solid #ddd; padding: .3rem 0 }
 article p { margin: .3rem 0 }
 .e1 { background: #d6e6fb } .e2 { background: #d5f0df } .path { color: #d11414 }
@@ -34,9 +36,12 @@ article p { margin: .3rem 0 }
 
 
 def render_error_page(name: str, scores: Any, answered: Answered) -> str:
+    by_sentence = defaultdict(list)
     judged = zip(answered.examples, answered.answers, answered.labels, strict=True)
     errors = [(example, answer) for example, answer, label in judged if example.label != label]
-    errors.sort(key=lambda pair: -(pair[1].probability or 0))
+    for example, answer in sorted(errors, key=lambda pair: -(pair[1].probability or 0)):
+        by_sentence[example.text or example.where].append((example, answer))
+    shown = list(by_sentence.values())[:MAX_SENTENCES]
     headline, *caveats = headline_lines(scores)
     origin = f"Data: {scores['data']}. Parser: {scores['parser']}. {' '.join(caveats)}"
     return f"""<!doctype html>
@@ -53,8 +58,8 @@ def render_error_page(name: str, scores: Any, answered: Answered) -> str:
 <h2>Confusion matrix</h2>
 <p>Rows are gold labels, and columns are predictions.</p>
 {_matrix(scores)}
-<h2>The most confident errors ({min(len(errors), MAX_ERRORS)} of {len(errors):,})</h2>
-{"".join(_error(example, answer) for example, answer in errors[:MAX_ERRORS])}
+<h2>The most confident errors ({sum(map(len, shown))} of {len(errors):,})</h2>
+{"".join(map(_sentence, shown))}
 </html>
 """
 
@@ -93,19 +98,29 @@ def _matrix(scores: Scores) -> str:
     return _table(["", *columns], rows, "matrix")
 
 
-def _error(example: Example, answer: Answer) -> str:
-    probability = "" if answer.probability is None else f" at {answer.probability:.1%}"
-    parts = [
-        f"<p>{escape(example.id)}: gold <strong>{escape(str(example.label))}</strong>, predicted "
-        f"<strong>{escape(answer.label or NO_ANSWER)}</strong>{probability}</p>",
-        f'<p dir="auto">{_highlighted(example)}</p>',
-    ]
-    if answer.note:
-        parts.append(f"<p>{escape(answer.note)}</p>")
-    if example.tree and not example.skipped:
-        parts.append(f'<p class="path">{escape(find_path(example).labelled)}</p>')
-        parts.append(f'<div class="wide">{draw([tree_row("", example)]).svg}</div>')
+def _sentence(errors: Sequence[tuple[Example, Answer]]) -> str:
+    """Once, with the entities and the tree of its most confident error, and a line for each."""
+    first, _ = errors[0]
+    parts = [f'<p dir="auto">{_highlighted(first)}</p>', *(_error(*error) for error in errors)]
+    if first.tree and not first.skipped:
+        parts.append(draw([around_path(tree_row("", first))]).svg)
     return f"<article>{''.join(parts)}</article>\n"
+
+
+def _error(example: Example, answer: Answer) -> str:
+    e1, e2 = (escape(example.text[e.start : e.end]) for e in (example.e1, example.e2))
+    probability = ""
+    if answer.probability is not None:  # no model is certain, however its figure rounds
+        probability = f" at {min(answer.probability, 0.999):.1%}"
+    details = [f"({escape(answer.note)})"] if answer.note else []
+    if example.tree and not example.skipped:
+        details.append(f'<span class="path">{escape(find_path(example).labelled)}</span>')
+    return (
+        f'<p>{escape(example.id)}: <span class="e1">{e1}</span>, <span class="e2">{e2}</span>: '
+        f"gold <strong>{escape(str(example.label))}</strong>, predicted "
+        f"<strong>{escape(answer.label or NO_ANSWER)}</strong>{probability}<br>"
+        f"{' '.join(details)}</p>"
+    )
 
 
 def _highlighted(example: Example) -> str:

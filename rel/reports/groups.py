@@ -10,7 +10,6 @@ from typing import Any
 
 from rel.data.settings import DataSettings
 from rel.data.sources import NAMED_SETS
-from rel.parsing.settings import NEEDS_TREES
 from rel.reports.runs import Run
 from rel.run_folder import ParserRecord
 from rel.settings import INCIDENTAL, flag_of
@@ -37,7 +36,7 @@ class Group:
     @property
     def pathless_flags(self) -> Flags:
         """Those that would still have an effect with no parser."""
-        return without(self.flags, self.runs[0].settings.tagged(NEEDS_TREES))
+        return without(self.flags, self.runs[0].settings.idle_without_trees())
 
     @property
     def path_name(self) -> str:
@@ -153,7 +152,7 @@ def _flags(run: Run) -> dict[str, Any]:
     usual = type(settings)(data="", parser="lal" if parser == "folder" else parser).completed()
     changed = {n: value for n, value in asdict(settings).items() if value != getattr(usual, n)}
     idle = (
-        settings.tagged(INCIDENTAL, NEEDS_TREES)
+        settings.tagged(INCIDENTAL) + settings.idle_without_trees()
         if parser == "none"
         else settings.tagged(INCIDENTAL)
     )

@@ -3,8 +3,9 @@
 from collections.abc import Mapping
 from typing import Any
 
-from rel.run_folder import Overlap
+from rel.run_folder import DOUBTS, Overlap
 from rel.scoring import format_scores
+from rel.scoring.text import aligned_table
 from rel.settings import flag_of
 
 SELECTED_ON_TEST = "selected on test, so optimistic"
@@ -23,12 +24,11 @@ def format_result(result: Mapping[str, Any]) -> str:
     if result["official"] is None:
         scores = ["There is no test score, as no test split was held out."]
     else:
-        _, _, tables = format_scores(dict(result)).partition("\n")
-        scores = [*headline_lines(result), tables]
+        scores = [*headline_lines(result), *_tables(result)]
     facts = [f"Data: {result['data']}. Parser: {result['parser']}."]
     if "selected" in result:
         how = f"selected on {result['selected_on']}" if result["selected_on"] else "the last"
-        micro = f" {_micro(result)}" if "micro" in result else ""
+        micro = f" {_micro(result)}" if "micro" in result and "strict" not in result else ""
         facts.append(f"Checkpoint: {_place(result['selected'])}, {how}.{micro}")
     if early := result.get("early_stopping"):
         facts.append(f"With early stopping: {_place(early['selected'])}. {_micro(early)}")
@@ -37,6 +37,8 @@ def format_result(result: Mapping[str, Any]) -> str:
             f"Cross-validation in {len(folds['folds'])} folds: mean {folds['mean']:.2f} "
             f"± {folds['deviation']:.2f}, best {folds['best']:.2f}."
         )
+        if doubts := folds.get("doubts"):
+            facts.append(f"The folds dispute {doubts:,} training labels, which {DOUBTS} lists.")
     if search := result.get("tuning"):
         facts.append(
             f"Tuned on those same folds in {search['trials']} trials, from "
@@ -54,6 +56,10 @@ def format_result(result: Mapping[str, Any]) -> str:
 def headline_lines(result: Mapping[str, Any]) -> list[str]:
     """The score, and what must be said wherever it is shown."""
     headline = format_scores(dict(result)).partition("\n")[0]
+    if "strict" in result:
+        headline = f"Strict F1, with the model's own entities: {result['official']:.2f}"
+    if result.get("threshold"):
+        headline += f" (at the threshold {result['threshold']:g})"
     overlap = result.get("overlap")
     if result["selected_on"] == "test":
         headline += f" ({SELECTED_ON_TEST})"
@@ -67,6 +73,23 @@ def headline_lines(result: Mapping[str, Any]) -> list[str]:
     if bad_rows := result.get("bad_rows"):
         lines.append(f"{bad_rows:,} bad test row(s) count as missed.")
     return lines
+
+
+def _tables(result: Mapping[str, Any]) -> list[str]:
+    if "strict" in result:
+        figures = _figures({name: result[name] for name in ("entities", "boundaries", "strict")})
+        given = format_scores({**result, "official": result["official_given_entities"]})
+        tables = ["", figures, "", f"With the gold entities. {given}"]
+    else:
+        tables = [format_scores(dict(result)).partition("\n")[2]]
+    if steps := result.get("by_threshold"):
+        tables += ["", _figures({f"threshold {step['threshold']:g}": step for step in steps})]
+    return tables
+
+
+def _figures(rows: Mapping[str, Mapping[str, float]]) -> str:
+    cells = [[name, *(f"{row[key]:.2f}" for key in ("p", "r", "f1"))] for name, row in rows.items()]
+    return aligned_table([["", "precision", "recall", "F1"], *cells])
 
 
 def overlap_sentence(overlap: Overlap) -> str:

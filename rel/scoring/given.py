@@ -18,7 +18,22 @@ def given_judgements(gold: Any, predicted: Any) -> tuple[list[Judgement], list[J
         is_fresh = list(range(len(left))) in (left, right) and set(left) != set(right)
         if left != right and not is_fresh:
             gold, predicted = gold.items(), predicted.items()
-    return _judgements(gold, "gold"), _judgements(predicted, "predicted")
+    left_side, right_side = _judgements(gold, "gold"), _judgements(predicted, "predicted")
+    labels = {one.label for one in left_side + right_side}
+    if labels <= {"True", "False", "0", "1"} and labels & {"True", "False"} and labels & {"0", "1"}:
+        raise UserError("the labels mix True and False with 1 and 0; give one kind on both sides")
+    return _with_index(left_side, gold, right_side), _with_index(right_side, predicted, left_side)
+
+
+def _with_index(own: list[Judgement], value: Any, other: list[Judgement]) -> list[Judgement]:
+    """Beside labels with ids, an index holds ids too, unless it may be numbers of rows."""
+    if own[0].id or not other[0].id or not _is_series(value):
+        return own
+    ids = list(map(str, value.index))
+    is_fresh = ids == list(map(str, range(len(ids))))
+    if is_fresh or (all(map(str.isdigit, ids)) and set(ids) != {one.id for one in other}):
+        return own
+    return [one._replace(id=id) for one, id in zip(own, ids, strict=True)]
 
 
 def _is_series(value: object) -> bool:

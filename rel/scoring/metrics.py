@@ -9,7 +9,7 @@ from rel.scoring.counting import Confusion, Counts, Scores
 from rel.scoring.directed import by_relation
 from rel.scoring.given import given_judgements
 from rel.scoring.matching import Judgement, confusion_of, with_ids
-from rel.scoring.negative import find_negative, refuse_unnamed_negative
+from rel.scoring.negative import GREAT_MAJORITY, find_negative, refuse_unnamed_negative
 from rel.weights.errors import UserError
 
 _TASKS = {  # the scorer and its fixed negative class
@@ -59,7 +59,7 @@ def settled_negative(
         return named
     found = find_negative(one.label for one in gold + predicted)
     if found is None:
-        refuse_unnamed_negative(Counter(one.label for one in gold), any_name=False)
+        refuse_unnamed_negative(Counter(one.label for one in gold), GREAT_MAJORITY)
     return found
 
 

@@ -7,9 +7,10 @@ from collections.abc import Iterable
 from rel.weights.errors import UserError
 
 USUAL_NAMES = {"other", "na", "none", "norel", "norelation", "norelationship", "nonrelation"}
-USUAL_NAMES |= {"unrelated", "notrelated", "notarelation"}
-DOUBTFUL_NAMES = {"0", "o", "false", "f", "no", "n", "neg", "negative", "nil", "null", ""}
+USUAL_NAMES |= {"unrelated", "notrelated", "notarelation", "norelations", "others", "nolink"}
+DOUBTFUL_NAMES = {"0", "o", "false", "f", "no", "n", "neg", "negative", "nil", "null", "nr", ""}
 MAJORITY, MIN_ROWS = 0.55, 10  # two even classes, or a handful of rows, say nothing
+GREAT_MAJORITY = 0.75  # for labels that come from elsewhere, only to be scored
 MAX_LISTED = 20
 
 
@@ -29,16 +30,16 @@ def find_negative(labels: Iterable[str], negative: str | None = None) -> str | N
     return usual[0] if usual else None
 
 
-def refuse_unnamed_negative(counts: Counter[str], any_name: bool) -> None:
+def refuse_unnamed_negative(counts: Counter[str], majority: float) -> None:
     """Scored as a relation, a common negative class would flatter a model that learnt nothing.
 
-    any_name: suspect a label for its share alone, and not only one such as `0` or `false`.
+    majority: the share above which any label is suspect, and not only one such as `0` or `false`.
     """
     if len(counts) < 2:
         return
     ((label, count),), total = counts.most_common(1), counts.total()
     by_name = _bare(label) in DOUBTFUL_NAMES and 2 * count >= total
-    if by_name or (any_name and total >= MIN_ROWS and count > MAJORITY * total):
+    if by_name or (total >= MIN_ROWS and count > majority * total):
         raise UserError(
             f"the label {label!r} holds {count / total:.0%} of the rows, and no label is known to "
             f"mean no relation; if it does, give --negative {label!r}, and if none does, "

@@ -58,7 +58,8 @@ def test_each_room_imports_only_from_those_before_it():
 def test_no_modules_import_each_other():
     graph = {module: set(imports(tree, typing_too=False)) for module, tree in TREES.items()}
     for module, imported in graph.items():  # a model's settings name its network, only when asked
-        imported.discard(module.replace("__init__", "network"))
+        if module.startswith("rel.models.") and module.endswith("__init__"):
+            imported -= {name for name in imported if name.startswith(module[: -len("__init__")])}
     assert len(list(TopologicalSorter(graph).static_order())) == len(TREES)
 
 

@@ -152,3 +152,22 @@ def test_a_damaged_encoder_folder_is_refused(place, command, name):
     content = Path("ours", name).read_bytes()
     Path("ours", name).write_bytes(content[:5000] + b"\1" + content[5001:])
     assert "checksum" in command(data="data", plm="ours", parser="none")[2]
+
+
+def test_predictions_replace_earlier_answers_but_no_key(place, command):
+    rows = [json.loads(line) for line in Path("data/test.jsonl").read_text().splitlines()]
+    rows[0]["label"] = next(row["label"] for row in rows if row["label"] != rows[0]["label"])
+    Path("data/test.jsonl").write_text("".join(json.dumps(row) + "\n" for row in rows))
+    key = "".join(f"{row['id']}\t{row['label']}\n" for row in rows)
+    stale = "".join(f"{row['id']}\tOther\n" for row in rows)
+    for content, status in (key, 2), ("aspirin\tDRUG\n", 2), ("causes\n", 2), (stale, 0):
+        Path("answers").write_text(content)
+        assert command("evaluate", "run", data="data", predictions="answers")[0] == status
+        assert (Path("answers").read_text() == content) == bool(status)
+
+
+def test_a_damaged_run_is_not_called_finished(place, command):
+    assert command(*FOLDER_WRITERS["train"].split(), out="ours")[0] == 0
+    Path("ours/weights.safetensors").unlink()
+    status, _, message = command(*FOLDER_WRITERS["train"].split(), out="ours")
+    assert status == 2 and "weights.safetensors" in message

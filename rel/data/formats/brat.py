@@ -86,7 +86,7 @@ class _Document:
         except UserError as error:
             found = [_RELATION.fullmatch(x) or _EQUIVALENCE.fullmatch(x) for _, x in self.lines]
             labels = tuple(match[1] for match in found if match and conventions)
-            return BadRow(self.name, self.where, str(error), labels)
+            return BadRow(self.name, self.where, str(error), labels or None)
 
     def _each_line(self) -> Iterator[str]:
         for number, line in self.lines:

@@ -125,7 +125,7 @@ def _rows(lines: Lines, name: str, separator: str, names: list[str]) -> Iterator
             {} if cut_short else {k: cells[at if at < text_at else at - width] for k, at in wanted}
         )
         row_id, label = (sure.get(key, "").strip() for key in ("id", "label"))
-        yield BadRow(row_id or str(number), where, cause, (label,) if label else ())
+        yield BadRow(row_id or str(number), where, cause, (label,) if label else None)
 
 
 def _header(line: str, usual_separator: str) -> tuple[str, list[str]]:

@@ -57,8 +57,7 @@ class CnnSettings(RunSettings):
         "keep": Range(0.1, 1),
     }
 
-    @staticmethod
-    def network_type() -> "type[Classifier]":
+    def network_type(self) -> "type[Classifier]":
         from rel.models.cnn.network import PathCnn
 
         return PathCnn

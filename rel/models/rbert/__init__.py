@@ -26,8 +26,11 @@ class RBertSettings(RunSettings):
     path: str | None = option(
         None,
         "how the path is read (default: words)",
-        ("words", "labelled", "pooled"),
+        ("words", "labelled", "pooled", "pruned"),
         tags=[NEEDS_TREES],
+    )
+    lower_layers: int | None = option(
+        None, "with --path pruned: how many read the whole sentence (default: a third)", least=1
     )
     markers: str = option("plain", "how entities are marked", ("plain", "typed", "none"))
     recipe: str = option("default", "a set of training settings", ("default", "thesis"))
@@ -53,11 +56,29 @@ class RBertSettings(RunSettings):
         "batch_size": Range(8, 64, log=True, whole=True),
     }
 
-    @staticmethod
-    def network_type() -> "type[Classifier]":
+    def network_type(self) -> "type[Classifier]":
         from rel.models.rbert.network import RBert
+        from rel.models.rbert.pruned import PrunedRBert
 
-        return RBert
+        return PrunedRBert if self.path == "pruned" else RBert
+
+    @property
+    def reads_arc_labels(self) -> bool:
+        return self.path in ("labelled", "pruned")
+
+    def idle_without_trees(self) -> list[str]:
+        """With no tree, the pruned path still keeps the words between the entities."""
+        return [n for n in super().idle_without_trees() if n != "path" or self.path != "pruned"]
+
+    def lower_layers_of(self, shape: Architecture) -> int:
+        """A third, but three if the encoder can spare them: after two, words know too little."""
+        lower = self.lower_layers or max(shape.layers // 3, min(3, shape.layers // 2))
+        if not 0 < lower < shape.layers:
+            raise UserError(
+                f"--path pruned needs layers below and above --lower-layers {lower}, "
+                f"and {self.plm} has {shape.layers}"
+            )
+        return lower
 
     @property
     def title(self) -> str:
@@ -69,6 +90,10 @@ class RBertSettings(RunSettings):
 
     def check(self) -> None:
         super().check()
+        if self.path == "pruned":
+            self.refuse_changed(["markers", "cuda_graphs"], "does not go with --path pruned")
+        else:
+            self.refuse_changed(["lower_layers"], "needs --path pruned")
         if self.cuda_graphs:
             saving_memory = ("accumulation", "gradient_checkpointing")
             self.refuse_changed(saving_memory, "does not go with --cuda-graphs")
@@ -101,13 +126,14 @@ class RBertSettings(RunSettings):
         usual = 5 if narrow or size < SMALL_DATA else 4
         # The top layer's rate is raised to make up for the lower rates beneath it.
         boost = 2 if narrow or shape.layers > 12 else 3
+        lower = self.lower_layers_of(shape) if self.path == "pruned" else shape.layers // 3
         return Schedule(
             epochs=min(max(usual, math.ceil(MIN_STEPS * batch_size / size)), MAX_EPOCHS),
             batch_size=batch_size,
             lr=round(boost * starting_rate(self.plm, shape), 9),
             averaging=0.4,
             layer_decay=0.8 if shape.layers <= 6 else 0.85 if shape.layers <= 12 else 0.92,
-            frozen_layers=1 + shape.layers // 3,
+            frozen_layers=1 + lower,
             label_smoothing=0.1,
             checkpoints=1 if size < SMALL_DATA else 2,
             select="official",

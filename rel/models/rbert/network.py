@@ -2,49 +2,37 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict
 from itertools import accumulate, chain
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 from torch.nn import functional as F
 
 from rel.encoders import Encoder, Subwords, empty_encoder, folder_subwords, load_encoder
 from rel.encoders.fixed_grid import FixedGrid
-from rel.encoders.frozen import freeze_layers
 from rel.example import Example
-from rel.models.classifier import Classifier
 from rel.models.rbert import RBertSettings
+from rel.models.rbert.head import EncoderClassifier
 from rel.models.rbert.marking import Marked, Marker, Pieces
 from rel.parsers.batches import token_batches
-from rel.runtime import Runtime
-from rel.schedule import Schedule
 from rel.weights.architecture import Architecture
 
-DROPOUT = 0.1
 MARKERS = (" @", " @", " #", " #")  # the signs that the four start as, except in the thesis
-BATCH_PIECES = {"cpu": 2048, "cuda": 16384}  # for inference; a CPU wants its batch in the cache
 
 
-class RBert(Classifier):
+class RBert(EncoderClassifier):
     def __init__(
         self, encoder: Encoder, subwords: Subwords, settings: RBertSettings, labels: int
     ) -> None:
         """With plain markers, the last four rows of the encoder's embeddings are theirs."""
-        super().__init__()
-        shape = encoder.shape
+        shape, path = encoder.shape, None if settings.parser == "none" else settings.path
+        super().__init__(encoder, subwords, labels, has_path=bool(path))
         marker_ids = range(shape.vocabulary)[-len(MARKERS) :] if settings.markers == "plain" else []
-        path = None if settings.parser == "none" else settings.path
         self.marker = Marker(subwords, settings.markers, marker_ids, path, shape.max_pieces)
-        self.encoder, self.cuda_graphs = encoder, settings.cuda_graphs
-        self.sentence_layer = nn.Linear(shape.width, shape.width)
-        self.entity_layer = nn.Linear(shape.width, shape.width)
-        self.path_layer = nn.Linear(shape.width, shape.width) if path else None
-        self.classifier = nn.Linear((4 if path else 3) * shape.width, labels)
-        self.dropout = nn.Dropout(DROPOUT)
+        self.cuda_graphs = settings.cuda_graphs
 
     @classmethod
     def create(
@@ -66,10 +54,6 @@ class RBert(Classifier):
         shape = Architecture(**description)
         subwords = folder_subwords(folder)
         return cls(empty_encoder(shape), subwords, settings, labels)
-
-    def describe(self, folder: Path) -> dict[str, Any]:
-        self.marker.subwords.vocabulary.save(folder)
-        return asdict(self.encoder.shape)
 
     def encode(self, examples: Sequence[Example]) -> list[Marked]:
         return self.marker.mark(examples)
@@ -119,39 +103,13 @@ class RBert(Classifier):
         return bags
 
     def _classify(self, means: Tensor) -> Tensor:
-        """The thesis's head, from the means of `_bags`, [B, 3 or 4, H], to logits [B, labels]."""
+        return self.head(means, path_is_sequence=self.marker.path in ("words", "labelled"))
 
-        def project(layer: nn.Linear, states: Tensor) -> Tensor:
-            return layer(self.dropout(states).tanh()).flatten(1)
-
-        sentence, e1, e2, *path = means.unbind(1)
-        with torch.autocast(means.device.type, enabled=False):  # cheap, and logits need digits
-            if self.marker.path in ("words", "labelled"):  # a sequence, so it has its own summary
-                sentence, *path = self.encoder.summarise(torch.stack([sentence, *path], 1)).unbind(
-                    1
-                )
-            else:
-                sentence = self.encoder.summarise(sentence)
-            vectors = [
-                project(self.sentence_layer, sentence),
-                project(self.entity_layer, torch.stack([e1, e2], 1)),  # one layer for both
-            ]
-            if self.path_layer:
-                vectors.append(project(self.path_layer, *path))
-            return self.classifier(self.dropout(torch.cat(vectors, 1)))
-
-    def start_training(self, schedule: Schedule) -> dict[str, float]:
-        encoder, self.smoothing = self.encoder, schedule.label_smoothing
-        encoder.freeze_lowest(schedule.frozen_layers)
-        top, names = len(encoder.layers), [name for name, _ in encoder.named_parameters()]
-        below_top = {name: max(0, top - encoder.depth_of(name)) for name in names}
-        return {f"encoder.{name}": schedule.layer_decay**steps for name, steps in below_top.items()}
-
-    def shared_passes(self, inputs: Sequence[Marked]) -> list[list[int]] | None:
+    def shared_passes(self, items: Sequence[tuple[Marked, int]]) -> list[list[int]] | None:
         if self.marker.markers != "none":
             return None
         by_sentence = defaultdict(list)
-        for index, x in enumerate(inputs):
+        for index, (x, _) in enumerate(items):
             by_sentence[x.sentence].append(index)
         return list(by_sentence.values())
 
@@ -163,12 +121,7 @@ class RBert(Classifier):
             x = inputs[index]
             pieces[index] = len(x.path) + (0 if x.sentence == previous else len(x.sentence))
             previous = x.sentence
-        budget = BATCH_PIECES[self.classifier.weight.device.type]
-        return token_batches(order, pieces.__getitem__, budget)
-
-    def freeze(self, runtime: Runtime) -> None:
-        freeze_layers(self, runtime)
-        super().freeze(runtime)
+        return token_batches(order, pieces.__getitem__, self.batch_pieces)
 
 
 def _distinct_sequences(inputs: Sequence[Marked]) -> list[Pieces]:

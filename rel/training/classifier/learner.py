@@ -1,14 +1,20 @@
 """A fresh classifier with a data set encoded for it: what runs, folds and trials all train."""
 
 from dataclasses import replace
+from functools import cached_property, partial
 from pathlib import Path
+from typing import Any
 
 from rel.data.datasets import Dataset, for_training, with_own_types
-from rel.data.labels import Labels
-from rel.data.splits import stratified_folds
+from rel.data.labels import Answer, Labels
+from rel.data.splits import sentences_beside, stratified_folds
+from rel.example import Example, Passage
 from rel.models.answers import Answered
+from rel.models.end_to_end import EndToEnd
 from rel.models.settings import RunSettings
+from rel.parsing.tree_source import TreeSource
 from rel.runtime import Runtime
+from rel.training.classifier.calibration import best_temperature
 from rel.training.history import History
 from rel.training.loop import fit
 
@@ -24,7 +30,8 @@ class Learner:
         runtime.seed(settings.seed)
         self.network = settings.network_type().create(settings, train, self.labels.names)
         targets = [self.labels.names.index(example.label) for example in train]
-        self.items = list(zip(self.network.encode(train), targets, strict=True))
+        pairs = list(zip(self.network.encode(train), targets, strict=True))
+        self.items = self.network.training_items(pairs, self.dataset)
         self.inputs = {
             split: self.network.encode(self.labels.as_read(getattr(dataset, split)))
             for split in ("dev", "test")
@@ -32,6 +39,8 @@ class Learner:
 
     def fit(self, folder: Path | None = None, quiet: bool = False) -> History:
         rate_scales = self.network.start_training(self.schedule)
+        validated = self.inputs[self.selected_on] if self.selected_on else []
+        self.network.prepare_epochs(self.items, validated, self.runtime)
         return fit(
             self.network,
             self.items,
@@ -39,19 +48,46 @@ class Learner:
             self.runtime,
             self._validate if self.selected_on else None,
             folder,
-            groups=self.network.shared_passes([features for features, _ in self.items]),
+            groups=self.network.shared_passes(self.items),
             rate_scale=lambda name: rate_scales.get(name, 1.0),
             after_step=self.network.after_step,
             quiet=quiet,
             graphs=self.network.cuda_graphs,
         )
 
+    def calibrate(self) -> None:
+        if self.dataset.dev and not self.settings.as_published:
+            logits = self.network.logits(self.inputs["dev"], self.runtime)
+            dev = self.labels.as_read(self.dataset.dev)
+            self.network.temperature = best_temperature(logits, dev, self.labels)
+
     def test(self, split: str = "test") -> Answered:
         examples = getattr(self.dataset, split)
-        probabilities = self.network.probabilities(self.inputs[split], self.runtime)
-        rules = not self.settings.as_published
-        answers = self.labels.answers(examples, probabilities.tolist(), rules)
-        return Answered(examples, answers, self.dataset)
+        answers = self._answers(examples, self.inputs[split], self.runtime)
+        answered = Answered(examples, answers, self.dataset)
+        if sentences := self.dataset.sentences[split]:
+            return self.runtime.once(self._end_to_end, answered, sentences)
+        return answered
+
+    def _answers(
+        self, examples: list[Example], inputs: list[Any], runtime: Runtime
+    ) -> list[Answer]:
+        probabilities = self.network.probabilities(inputs, runtime).tolist()
+        return self.labels.answers(examples, probabilities, rules=not self.settings.as_published)
+
+    def _end_to_end(self, given: Answered, sentences: list[Passage]) -> EndToEnd:
+        runtime = self.runtime.alone()
+
+        def answer(pairs: list[Example]) -> list[Answer]:
+            parsed = self.labels.as_read(self._trees.attach(pairs, cache=True))
+            return self._answers(pairs, self.network.encode(parsed), runtime)
+
+        find = partial(self.network.find_entities, runtime=runtime)
+        return EndToEnd.of(given, sentences, self.labels, find, answer)
+
+    @cached_property
+    def _trees(self) -> TreeSource:
+        return TreeSource(self.settings)
 
     def _validate(self) -> dict[str, float]:
         scores = self.test(str(self.selected_on)).scores()
@@ -60,5 +96,10 @@ class Learner:
 
 def fold_datasets(dataset: Dataset, settings: RunSettings) -> list[Dataset]:
     """`--folds`: each part of the training split in turn as the test split."""
-    folds = stratified_folds(dataset.train, settings.folds, settings.split_seed)
-    return [with_own_types(replace(dataset, train=fold.kept, test=fold.held_out)) for fold in folds]
+    count, datasets = settings.folds, []
+    for number, fold in enumerate(stratified_folds(dataset.train, count, settings.split_seed)):
+        lot = number / count, (number + 1) / count
+        kept, held = sentences_beside(fold, dataset.sentences["train"], lot, settings.split_seed)
+        sentences = dataset.sentences | {"train": kept, "test": held}
+        datasets.append(replace(dataset, train=fold.kept, test=fold.held_out, sentences=sentences))
+    return list(map(with_own_types, datasets))

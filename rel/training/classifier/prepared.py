@@ -11,7 +11,6 @@ from rel.data.description import describe_dataset, short_description
 from rel.data.sources import find_source
 from rel.models.settings import RunSettings
 from rel.outputs import Identity
-from rel.parsing.settings import NEEDS_TREES
 from rel.parsing.tree_source import TreeSource
 from rel.run_folder import ParserRecord
 from rel.runtime import Runtime
@@ -64,7 +63,11 @@ class PreparedRun:
         trees = [digest((tree.heads, tree.deprels)) for tree in own_trees]
         data = [dataset.metric, *map(examples_hash, splits), trees]
         contents = {"data": digest(data), "parser": asdict(self.parser), "plm": self.start}
-        idle = settings.tagged(NEEDS_TREES) if self.parser.name == "none" else []
+        if sentences := [s for split in dataset.sentences.values() for s in split]:
+            contents["entities"] = digest(
+                [(s.text, [(*e.span, e.type) for e in s.entities or ()]) for s in sentences]
+            )
+        idle = settings.idle_without_trees() if self.parser.name == "none" else []
         identity = Identity.of(command, settings, schedule, contents, idle)
         return replace(identity, format_1=self._format_1_hash(identity, schedule, data))
 

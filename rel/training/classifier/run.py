@@ -12,6 +12,7 @@ from typing import Any, cast
 from rel import run_folder
 from rel.data.datasets import examples_hash
 from rel.data.splits import sentence_key
+from rel.data.spreadsheet import csv_text
 from rel.models.answers import Answered
 from rel.models.settings import RunSettings
 from rel.outputs import claimed
@@ -22,7 +23,15 @@ from rel.training.classifier.learner import Learner, fold_datasets
 from rel.training.classifier.prepared import PreparedRun
 from rel.training.graphs import check_graphs
 from rel.training.history import History
-from rel.weights.storage import checksums, digest, read_json, write_json, write_tensors, write_text
+from rel.weights.storage import (
+    check_files,
+    checksums,
+    digest,
+    read_json,
+    write_json,
+    write_tensors,
+    write_text,
+)
 
 log = logging.getLogger("rel")
 
@@ -50,6 +59,7 @@ def _open(
     held.enter_context(claimed(folder, identity, run_folder.RUN_FILES))
     if not (folder / run_folder.RESULT).exists():
         return run, folder, None
+    check_files(folder, run_folder.read_record(folder).checksums)
     log.info("This run has already finished.")
     return run, folder, read_json(folder / run_folder.RESULT)
 
@@ -64,6 +74,7 @@ def _train(run: PreparedRun, folder: Path, runtime: Runtime, started: float) -> 
             len(dataset.train), schedule.epochs, runtime.precision, runtime.device, folder,
         )  # fmt: skip
     history = learner.fit(folder)
+    learner.calibrate()
     runtime.once(_save_model, run, learner, folder)
 
     early_stop = (
@@ -102,18 +113,21 @@ def _train(run: PreparedRun, folder: Path, runtime: Runtime, started: float) -> 
 
 def _cross_validate(run: PreparedRun, folder: Path, runtime: Runtime) -> dict[str, Any]:
     """Each fold's scores and answers go to `folds/N.json`, and a fold that is there is done."""
-    folds = []
+    folds, doubts = [], []
     for number, fold in enumerate(fold_datasets(run.dataset, run.settings), 1):
         path = folder / run_folder.FOLDS / f"{number}.json"
         if not runtime.once(path.exists):
             learner = Learner(run.settings, fold, runtime)
             learner.fit(path.with_suffix(""), quiet=learner.network.trains_quickly)
             runtime.once(_save_fold, learner.test(), path)
-        folds.append(runtime.once(read_json, path)["scores"])
+        stored = runtime.once(read_json, path)
+        folds.append(stored["scores"])
+        doubts += stored.get("doubts", [])  # format 1 has none
         log.info("fold %d: %.2f", number, folds[-1]["official"])
     figures = [scores["official"] for scores in folds]
     summary = {"mean": mean(figures), "deviation": stdev(figures), "best": max(figures)}
-    return summary | {"folds": folds}
+    runtime.once(_save_doubts, doubts, folder / run_folder.DOUBTS)
+    return summary | {"doubts": len(doubts), "folds": folds}
 
 
 def _early_stop(learner: Learner, history: History) -> dict[str, Any]:
@@ -127,13 +141,27 @@ def _early_stop(learner: Learner, history: History) -> dict[str, Any]:
 
 
 def _seen(run: PreparedRun) -> set[str]:
-    texts = {example.text for example in run.dataset.train + run.dataset.dev if example.text}
+    data = run.dataset
+    texts = {example.text for example in data.train + data.dev if example.text}
+    texts |= {sentence.text for sentence in data.sentences["train"] + data.sentences["dev"]}
     return {sentence_key(text, run_folder.FORMAT) for text in texts}
 
 
 def _save_fold(answered: Answered, path: Path) -> None:
-    write_json(path, {"scores": answered.scores(), "answers": answered.records()})
+    write_json(
+        path,
+        {"scores": answered.scores(), "answers": answered.records(), "doubts": answered.doubts()},
+    )
     shutil.rmtree(path.with_suffix(""), ignore_errors=True)  # its checkpoint
+
+
+def _save_doubts(doubts: list[dict[str, Any]], path: Path) -> None:
+    columns = ["id", "where", "label", "probability", "predicted", "text"]
+    rows = (
+        [row[name] for name in columns]
+        for row in sorted(doubts, key=lambda row: row["probability"])
+    )
+    write_text(path, csv_text(columns, rows))
 
 
 def _save_model(run: PreparedRun, learner: Learner, folder: Path) -> None:
@@ -154,6 +182,7 @@ def _save_model(run: PreparedRun, learner: Learner, folder: Path) -> None:
         train_hash=digest([examples_hash(dataset.train), examples_hash(dataset.dev)]),
         selected_on=learner.selected_on,
         label_smoothing=learner.schedule.label_smoothing,
+        temperature=learner.network.temperature,
         checksums=checksums(folder, run_folder.MODEL_FILES),
     ).save(folder)
 

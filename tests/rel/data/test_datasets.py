@@ -205,3 +205,27 @@ def test_a_symmetric_relation_is_scored_once_and_trained_in_both_orders(save):
     directed = rows(["wed(e1,e2)", "wed(e2,e1)", "owns(e1,e2)", "Other"] * 5)
     dataset = load_dataset(save(all=directed), symmetric=["wed"], test_fraction=0)
     assert labels(dataset.train) == {"wed": 10, "owns(e1,e2)": 5, "Other": 5}
+
+
+def test_the_order_alone_never_gives_a_symmetric_label_away(save):
+    def orders(names, **settings):
+        data = save(all=rows(names * 5))
+        dataset = load_dataset(data, symmetric="wed", test_fraction=0, **settings)
+        train = for_training(dataset, DataSettings(data="")).train
+        return labels(x for x in train if x.e2.start < x.e1.start)
+
+    assert orders(["wed", "owns", "Other"]) == {"wed": 5, "Other": 10}
+    assert orders(["wed", "owns"], no_negative=True) == {}
+
+
+def test_a_bad_row_is_not_held_out_and_one_without_relations_loses_none(save):
+    bad = [{"text": "<e1></e1> <e2>x</e2>", "label": "a"}] * 30
+    dataset = load_dataset(save(all=rows(["a", "Other"] * 20) + bad), skip_bad_rows=True)
+    assert not any(x.skipped for x in dataset.train + dataset.test)
+    empty = {"text": "Ann", "entities": [{"start": 0, "end": 9}], "relations": []}
+    dataset = load_test(save(all=[*passages(1), empty]), skip_bad_rows=True)
+    assert dataset.bad_rows["test"] == 1 and not any(x.skipped for x in dataset.test)
+
+
+def test_a_number_names_the_negative_class(save):
+    assert load_dataset(save(all=rows([0, 0, 1] * 9)), negative=0).negative == "0"

@@ -171,7 +171,7 @@ def test_a_bad_row_spoils_no_other(tmp_path, name, content, labels):
     (tmp_path / name).write_text(content)
     first, bad, last = read_rows(tmp_path / name)
     assert first.text == last.text == EXPECTED[1][0]
-    assert (type(bad), bad.labels) == (BadRow, labels)
+    assert (type(bad), bad.labels) == (BadRow, labels or None)
     assert name in bad.where and name not in bad.cause
 
 

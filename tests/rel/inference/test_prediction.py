@@ -294,3 +294,20 @@ def test_an_ensemble_averages_and_refuses_unlike_runs(
     )
     with pytest.raises(UserError, match="its test set is not that of"):
         rel.load([toy_run, model.folder])
+
+
+@pytest.mark.parametrize(
+    "names", [{"Other": "no_relation"}, {"Other": "other", "causes": "Causes"}]
+)
+def test_evaluation_reads_another_spelling_as_the_models_own(model, names, caplog):
+    rows = list(map(tagged, toy_rows(150)))
+    respelt = [row | {"label": names.get(row["label"], row["label"])} for row in rows]
+    assert model.evaluate(respelt)["micro"] == model.evaluate(rows)["micro"]
+    assert "is read as the model's 'Other'" in caplog.text
+
+
+def test_a_batch_may_hold_sentences_or_tokens(model):
+    rows = toy_rows(3)
+    batch = {name: [row[name] for row in rows] for name in ("id", "tokens", "e1", "e2")}
+    assert [p["label"] for p in model.predict(batch)] == [p["label"] for p in model.predict(rows)]
+    assert len(model.predict({"sentence": [tagged(row)["text"] for row in rows]})) == 3

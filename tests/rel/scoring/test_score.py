@@ -142,3 +142,18 @@ def test_a_common_zero_must_be_named_as_negative_or_not():
     assert score(gold, given, negative=0)["official"] == 0
     assert score(gold, given, no_negative=True)["official"] == pytest.approx(90)
     assert score(["N/A"] * 9 + ["a"], ["N/A"] * 10)["official"] == 0
+
+
+def test_an_index_holds_ids_beside_labels_that_have_them():
+    pandas = pytest.importorskip("pandas")
+    assert score({"x": "a", "y": "b"}, pandas.Series({"y": "b", "x": "a"}))["official"] == 100
+    table = pandas.DataFrame({"id": [5, 6, 7], "label": list("abc")})
+    assert score(table, table[::-1].set_index("id"))["official"] == 100
+    assert score(table[1:], table["label"][1:])["official"] == 100  # numbers of rows
+
+
+def test_labels_that_would_give_a_misleading_score_are_refused():
+    with pytest.raises(UserError, match="--negative 'zilch'"):
+        score(["zilch"] * 91 + ["a"] * 9, ["zilch"] * 100)
+    with pytest.raises(UserError, match="True and False"):
+        score([True, False], [1, 0], no_negative=True)

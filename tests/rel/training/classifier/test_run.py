@@ -226,7 +226,7 @@ def test_two_processes_give_the_weights_and_predictions_of_one(tmp_path, tiny_be
     write_rows(tmp_path / "data" / "test.jsonl", toy_rows(331, seed=1))
     script = tmp_path / "no_dropout.py"
     script.write_text(
-        "import pathlib, rel.cli, rel.models.rbert.network as m\n"
+        "import pathlib, rel.cli, rel.models.rbert.head as m\n"
         "m.DROPOUT = 0\nassert not rel.cli.main()\n"
         # A thread of gloo's that outlives the run can abort the process as it exits.
         "threads = [name.read_text() for name in pathlib.Path('/proc/self/task').glob('*/comm')]\n"

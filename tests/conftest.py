@@ -29,6 +29,14 @@ def tiny_bert(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
+def tiny_modernbert(tmp_path_factory):
+    from tests.tiny import save_modernbert
+
+    save_modernbert(folder := tmp_path_factory.mktemp("modernbert"))
+    return str(folder)
+
+
+@pytest.fixture(scope="session")
 def tiny_xlnet(tmp_path_factory):
     from tests.tiny import save_xlnet
 

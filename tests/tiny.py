@@ -53,11 +53,19 @@ def save_bert(folder, kind="BertForPreTraining", scale=0.02, **settings):
     if kind.startswith("DistilBert"):
         sizes["hidden_dim"] = sizes.pop("intermediate_size")
         settings["activation"] = settings.pop("hidden_act", "gelu")
+    if kind.startswith("ModernBert"):  # a global layer on each side of a local one
+        sizes |= {"num_hidden_layers": 3, "global_attn_every_n_layers": 2, "local_attention": 8}
+        sizes |= {f"{name}_token_id": 0 for name in ("pad", "bos", "eos", "cls", "sep")}
+        settings["hidden_activation"] = settings.pop("hidden_act", "gelu")
     config = model_type.config_class(vocab_size=600, initializer_range=scale, **sizes | settings)
     model = model_type(config)
     (randomised(model) if scale > 0.1 else model.eval()).save_pretrained(folder)
     (folder / "tokenizer.json").write_bytes(wordpiece_json(pieces, {}))
     return model
+
+
+def save_modernbert(folder, scale=0.02):
+    return save_bert(folder, "ModernBertForMaskedLM", scale)
 
 
 def spiece_model(texts, size=500, symbols=()):

@@ -12,6 +12,8 @@ ALIASES = {
     "xlnet-large": "xlnet/xlnet-large-cased",
     "roberta-base": "FacebookAI/roberta-base",
     "roberta-large": "FacebookAI/roberta-large",
+    "modernbert-base": "answerdotai/ModernBERT-base",
+    "modernbert-large": "answerdotai/ModernBERT-large",
     "distilbert": "distilbert/distilbert-base-uncased",
     "minilm": "sentence-transformers/all-MiniLM-L6-v2",
 }
@@ -22,6 +24,8 @@ RATES = {  # the usual ones for fine-tuning; any other encoder's follows from it
     "xlnet-large": 1e-5,
     "roberta-base": 3e-5,
     "roberta-large": 1e-5,
+    "modernbert-base": 5e-5,
+    "modernbert-large": 2e-5,
     "minilm": 2e-4,
 }
 ALIAS_OF = {repository: alias for alias, repository in ALIASES.items()}
@@ -53,7 +57,7 @@ FIXED_SETTINGS = {
 
 @dataclass(frozen=True)
 class Architecture:
-    family: str  # "bert" (RoBERTa, DistilBERT and ELECTRA too) or "xlnet"
+    family: str  # "bert" (RoBERTa, DistilBERT and ELECTRA too), "modernbert" or "xlnet"
     vocabulary: int
     width: int
     layers: int
@@ -65,6 +69,11 @@ class Architecture:
     dropout: float = 0.1
     attention_dropout: float = 0.1
     embedding_width: int | None = None  # if not `width`, as in the small ELECTRA
+    # Only for ModernBERT:
+    global_every: int = 1  # the layers between are local
+    window: int = 0  # the pieces that a local layer sees on either side
+    global_base: float = 0.0  # of the rotary positions' wavelengths
+    local_base: float = 0.0
 
 
 def starting_rate(plm: str, shape: Architecture) -> float:
@@ -80,20 +89,23 @@ def first_position(config: dict[str, Any]) -> int:
 
 def read_architecture(config: dict[str, Any]) -> Architecture:
     kind = config.get("model_type", "xlnet" if "d_model" in config else "bert")
-    if kind not in ("bert", "distilbert", "electra", "xlnet", *ROBERTA_TYPES):
+    if kind not in ("bert", "distilbert", "electra", "modernbert", "xlnet", *ROBERTA_TYPES):
         raise UserError(
             f"the model type is {kind}; "
-            "rel runs BERT, DistilBERT, ELECTRA, RoBERTa, XLM-R and XLNet"
+            "rel runs BERT, DistilBERT, ELECTRA, RoBERTa, XLM-R, ModernBERT and XLNet"
         )
     if kind == "distilbert":
         config = {DISTILBERT_NAMES.get(name, name): value for name, value in config.items()}
     for name, value in FIXED_SETTINGS.items():
         if config.get(name) not in (value, None):
             raise UserError(f"{name} is {config[name]}, and only {value} is implemented")
-    activation = config.get("ff_activation" if kind == "xlnet" else "hidden_act", "gelu")
+    named = {"xlnet": "ff_activation", "modernbert": "hidden_activation"}.get(kind, "hidden_act")
+    activation = config.get(named, "gelu")
     if activation not in GELU_FORMS:
         raise UserError(f"the activation is {activation}, and only GELU is implemented")
     try:
+        if kind == "modernbert":
+            return _modernbert(config, GELU_FORMS[activation])
         if kind == "xlnet":
             return Architecture(
                 family="xlnet",
@@ -124,3 +136,35 @@ def read_architecture(config: dict[str, Any]) -> Architecture:
         )
     except KeyError as error:
         raise UserError(f"not an encoder's config, as the setting {error} is missing") from None
+
+
+def _modernbert(config: dict[str, Any], gelu: str) -> Architecture:
+    """transformers 5 lists each layer's kind and each kind's positions; the hub's files do not."""
+    layers, every = config["num_hidden_layers"], config.get("global_attn_every_n_layers", 3)
+    if kinds := config.get("layer_types"):
+        is_global = [kind == "full_attention" for kind in kinds]
+        every = [*is_global, True].index(True, 1)
+        if is_global != [depth % every == 0 for depth in range(layers)]:
+            raise UserError("layer_types is irregular, and only evenly spaced ones are implemented")
+    rotary = config.get("rope_parameters") or {}
+    whole, nearby = (rotary.get(kind) or {} for kind in ("full_attention", "sliding_attention"))
+    scaled = any(kind.get("rope_type", "default") != "default" for kind in (whole, nearby))
+    if scaled or config.get("rope_scaling"):
+        raise UserError("its rotary positions are scaled, which is not implemented")
+    return Architecture(
+        family="modernbert",
+        vocabulary=config["vocab_size"],
+        width=config["hidden_size"],
+        layers=layers,
+        heads=config["num_attention_heads"],
+        inner=config["intermediate_size"],
+        max_pieces=min(config["max_position_embeddings"], 512),  # attention fills a square grid
+        norm_eps=config.get("norm_eps", 1e-5),
+        gelu=gelu,
+        dropout=config.get("mlp_dropout", 0.0),
+        attention_dropout=config.get("attention_dropout", 0.0),
+        global_every=every,
+        window=config.get("local_attention", 128) // 2,
+        global_base=whole.get("rope_theta") or config.get("global_rope_theta", 160_000.0),
+        local_base=nearby.get("rope_theta") or config.get("local_rope_theta", 10_000.0),
+    )

@@ -8,7 +8,7 @@ from torch import Tensor
 
 from rel.weights.errors import UserError
 
-PREFIX = re.compile(r"^((bert|distilbert|electra|roberta|transformer|xlnet)\.)+")
+PREFIX = re.compile(r"^((bert|distilbert|electra|model|roberta|transformer|xlnet)\.)+")
 
 # Buffers, tied copies, and the next-sentence head: nothing here reads them.
 DROPPED = re.compile(
@@ -48,6 +48,15 @@ RENAMES = {
     r"embeddings_project": "widen",
     r"generator_predictions\.LayerNorm": "lm_head.norm",
     r"generator_(predictions|lm_head)": "lm_head",
+    # ModernBERT
+    r"embeddings\.tok_embeddings": "words",
+    r"embeddings\.norm": "norm",
+    r"layers\.(\d+)\.attn_norm": r"layers.\1.attention_norm",
+    r"layers\.(\d+)\.attn\.Wqkv": r"layers.\1.qkv",
+    r"layers\.(\d+)\.attn\.Wo": r"layers.\1.out",
+    r"layers\.(\d+)\.mlp_norm": r"layers.\1.output_norm",
+    r"layers\.(\d+)\.mlp\.Wi": r"layers.\1.up_and_gate",
+    r"layers\.(\d+)\.mlp\.Wo": r"layers.\1.down",
     # XLNet
     r"word_embedding\.": "words.",
     r"mask_emb": "lm_head.query_start",
@@ -67,6 +76,14 @@ RENAMES = {
     r"layer\.(\d+)\.ff\.layer_norm": r"layers.\1.output_norm",
     r"sequence_summary\.summary": "summary",
 }
+
+
+def with_named_head(source: Mapping[str, Tensor]) -> dict[str, Tensor]:
+    """ModernBERT's `head` serves every task, and is the masked-word head only beside a decoder."""
+    if "decoder.bias" not in source:
+        return dict(source)
+    kept = {name: tensor for name, tensor in source.items() if name != "decoder.weight"}
+    return {re.sub(r"^(head|decoder)\.", "lm_head.", name): t for name, t in kept.items()}
 
 
 def without_task_head(source: Mapping[str, Tensor]) -> tuple[dict[str, Tensor], list[str]]:
@@ -90,6 +107,10 @@ def convert_tensors(source: Mapping[str, Tensor], first_position: int = 0) -> di
         tensors[name] = _reshape(name, tensor.float(), first_position).contiguous()
     for name in [name for name in tensors if re.fullmatch(r"layers\.\d+\.query\.\w+", name)]:
         _fuse_projections(tensors, name)
+    for name in [name for name in tensors if ".up_and_gate." in name]:
+        # Apart, so that GELU can be fused into the first as in any other layer.
+        for part, half in zip(("up", "gate"), tensors.pop(name).chunk(2), strict=False):
+            tensors[name.replace("up_and_gate", part)] = half.clone()
     return tensors
 
 

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from rel.weights.architecture import first_position
-from rel.weights.convert import convert_tensors, without_task_head
+from rel.weights.convert import convert_tensors, with_named_head, without_task_head
 from rel.weights.errors import UserError, located
 from rel.weights.hub import find_file
 from rel.weights.storage import read_json, read_tensors
@@ -39,6 +39,8 @@ def read_published(plm: str) -> dict[str, Tensor]:
     tensors: dict[str, Tensor] = {}
     for path in weight_files(plm):
         tensors |= _read_pickled_tensors(path) if path.suffix == ".bin" else read_tensors(path)
+    if config.get("model_type") == "modernbert":
+        tensors = with_named_head(tensors)
     tensors, head = without_task_head(tensors)
     if head:
         logging.getLogger("rel").info("%s: its task head (%s) is dropped.", plm, ", ".join(head))

@@ -1,4 +1,4 @@
-"""BERT, XLNet and their subword tokenisers, behind one small interface."""
+"""BERT, ModernBERT, XLNet and their subword tokenisers, behind one small interface."""
 
 from collections.abc import Mapping
 from pathlib import Path
@@ -8,6 +8,7 @@ from torch import Tensor, nn
 
 from rel.encoders.bert import Bert
 from rel.encoders.encoder import Encoder
+from rel.encoders.modernbert import ModernBert
 from rel.encoders.packing import Packed, pack
 from rel.encoders.subwords import Subwords, load_subwords
 from rel.encoders.xlnet import XLNet
@@ -32,7 +33,8 @@ __all__ = [
     "pack",
 ]
 
-FAMILIES: dict[str, type[Bert | XLNet]] = {"bert": Bert, "xlnet": XLNet}
+Family = Bert | ModernBert | XLNet
+FAMILIES: dict[str, type[Family]] = {"bert": Bert, "modernbert": ModernBert, "xlnet": XLNet}
 
 
 def load_encoder(plm: str, pretraining: bool = False) -> tuple[Encoder, Subwords]:
@@ -77,7 +79,7 @@ def build_encoder(
     return encoder.eval()
 
 
-def empty_encoder(shape: Architecture) -> Bert | XLNet:
+def empty_encoder(shape: Architecture) -> Family:
     """An encoder whose tensors have shapes but no memory, for `fill`."""
     with torch.device("meta"):
         return FAMILIES[shape.family](shape)

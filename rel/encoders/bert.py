@@ -19,23 +19,23 @@ class BertLayer(Layer):
         super().__init__(shape, attention_bias=True, inner_dropout=0)
 
     def forward(self, states: Tensor, packed: Packed, rows: Tensor | None = None) -> Tensor:
-        attended = self._attend(self.qkv(states), packed, rows)
+        attended = attend(self, self.qkv(states), packed, rows)
         return self.finish(states if rows is None else states[rows], attended)
 
-    def _attend(self, qkv: Tensor, packed: Packed, rows: Tensor | None) -> Tensor:
-        dropout = self.attention_dropout.p if self.training else 0
-        if packed.bounds is not None and qkv.shape[1] // (3 * self.heads) in FLASH_WIDTHS:
-            attended = flash_attention(qkv.unflatten(1, (3, self.heads, -1)), packed, dropout)
-            return attended if rows is None else attended[rows]
-        queries, keys, values = self.split_heads(packed.to_grid(qkv))  # [R, A, L, D]
-        if qkv.is_cpu:  # where plain products beat the fused kernel, backward most of all
-            grid = self.weigh(queries @ keys.mT, packed.visible, values, keys.shape[-1] ** -0.5)
-        else:
-            with sdpa_kernel(MASKED_KERNELS):
-                grid = F.scaled_dot_product_attention(
-                    queries, keys, values, packed.visible, dropout
-                )
-        return packed.from_grid(grid, rows)
+
+def attend(layer: Layer, qkv: Tensor, packed: Packed, rows: Tensor | None) -> Tensor:
+    """[T, 3H] -> [T, H], or only its `rows`."""
+    dropout = layer.attention_dropout.p if layer.training else 0
+    if packed.bounds is not None and qkv.shape[1] // (3 * layer.heads) in FLASH_WIDTHS:
+        attended = flash_attention(qkv.unflatten(1, (3, layer.heads, -1)), packed, dropout)
+        return attended if rows is None else attended[rows]
+    queries, keys, values = layer.split_heads(packed.to_grid(qkv))  # [R, A, L, D]
+    if qkv.is_cpu:  # where plain products beat the fused kernel, backward most of all
+        grid = layer.weigh(queries @ keys.mT, packed.visible, values, keys.shape[-1] ** -0.5)
+    else:
+        with sdpa_kernel(MASKED_KERNELS):
+            grid = F.scaled_dot_product_attention(queries, keys, values, packed.visible, dropout)
+    return packed.from_grid(grid, rows)
 
 
 def flash_attention(qkv: Tensor, packed: Packed, dropout: float) -> Tensor:
@@ -48,11 +48,13 @@ def flash_attention(qkv: Tensor, packed: Packed, dropout: float) -> Tensor:
 
 
 class MaskedWordHead(nn.Module):
+    has_biases = True  # besides that of the logits
+
     def __init__(self, shape: Architecture) -> None:
         super().__init__()
         self.gelu = shape.gelu
-        self.dense = nn.Linear(shape.width, shape.embedding_width or shape.width)
-        self.norm = nn.LayerNorm(self.dense.out_features, shape.norm_eps)
+        self.dense = nn.Linear(shape.width, shape.embedding_width or shape.width, self.has_biases)
+        self.norm = nn.LayerNorm(self.dense.out_features, shape.norm_eps, bias=self.has_biases)
         self.bias = nn.Parameter(torch.zeros(shape.vocabulary))
 
     def forward(self, states: Tensor, embeddings: Tensor) -> Tensor:

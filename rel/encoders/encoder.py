@@ -1,4 +1,4 @@
-"""What BERT and XLNet share: the interface, and each layer's work after attention."""
+"""What the families share: the interface, and each layer's work after attention."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -14,16 +14,18 @@ from rel.weights.architecture import Architecture
 
 
 class Layer(nn.Module):
-    def __init__(self, shape: Architecture, attention_bias: bool, inner_dropout: float) -> None:
+    def __init__(
+        self, shape: Architecture, attention_bias: bool, inner_dropout: float, bias: bool = True
+    ) -> None:
         super().__init__()
         self.heads, self.gelu = shape.heads, shape.gelu
         self.qkv = nn.Linear(shape.width, 3 * shape.width, bias=attention_bias)
         self.out = nn.Linear(shape.width, shape.width, bias=attention_bias)
-        self.attention_norm = nn.LayerNorm(shape.width, shape.norm_eps)
-        self.up = nn.Linear(shape.width, shape.inner)
+        self.attention_norm: nn.Module = nn.LayerNorm(shape.width, shape.norm_eps, bias=bias)
+        self.up = nn.Linear(shape.width, shape.inner, bias)
         self.activation: nn.Module = nn.GELU(shape.gelu)
-        self.down = nn.Linear(shape.inner, shape.width)
-        self.output_norm = nn.LayerNorm(shape.width, shape.norm_eps)
+        self.down = nn.Linear(shape.inner, shape.width, bias)
+        self.output_norm = nn.LayerNorm(shape.width, shape.norm_eps, bias=bias)
         self.dropout = Dropout(shape.dropout)
         self.attention_dropout = Dropout(shape.attention_dropout)
         self.inner_dropout = Dropout(inner_dropout)
@@ -94,7 +96,7 @@ class Encoder(nn.Module):
         part, *rest = name.split(".")
         if part == "layers":
             return int(rest[0]) + 1
-        return len(self.layers) + 1 if part in ("summary", "lm_head") else 0
+        return len(self.layers) + 1 if part in ("final_norm", "summary", "lm_head") else 0
 
     def freeze_lowest(self, count: int) -> None:
         """The embeddings, then layers. What cannot learn needs no dropout either."""

@@ -36,6 +36,8 @@ def padded_states(reference, sequences):
         "DistilBertForMaskedLM",
         "ElectraModel",
         "ElectraForPreTraining",
+        "ModernBertModel",
+        "ModernBertForSequenceClassification",
     ],
 )
 @pytest.mark.parametrize("activation", ["gelu", "gelu_new"])
@@ -54,7 +56,8 @@ def test_random_weights_give_the_states_of_transformers(tmp_path, kind, activati
 
 
 @pytest.mark.parametrize(
-    "kind", ["BertForMaskedLM", "RobertaForMaskedLM", "DistilBertForMaskedLM", "ElectraForMaskedLM"]
+    "kind",
+    [f"{name}ForMaskedLM" for name in ("Bert", "Roberta", "DistilBert", "Electra", "ModernBert")],
 )
 def test_the_masked_word_head_gives_the_logits_of_transformers(tmp_path, kind):
     reference = save_bert(tmp_path, kind, scale=0.3)
@@ -71,7 +74,9 @@ def test_electra_with_embeddings_as_wide_as_its_layers(tmp_path):
     torch.testing.assert_close(encoder(pack([[7, 80, 9]])), expected, atol=1e-4, rtol=0)
 
 
-@pytest.mark.parametrize("kind", ["DistilBertForMaskedLM", "ElectraForPreTraining"])
+@pytest.mark.parametrize(
+    "kind", ["DistilBertForMaskedLM", "ElectraForPreTraining", "ModernBertForMaskedLM"]
+)
 def test_berts_relatives_learn_and_are_restored(tmp_path, kind, toy_data, toy_settings):
     save_bert(tmp_path / "plm", kind)
     trained = rel.train(toy_data, out=tmp_path / "run", **toy_settings | {"plm": tmp_path / "plm"})
@@ -86,6 +91,7 @@ def test_berts_relatives_learn_and_are_restored(tmp_path, kind, toy_data, toy_se
         "minilm",
         "bert-base",
         "roberta-base",
+        "modernbert-base",
         "distilbert",
         "distilbert/distilbert-base-uncased-finetuned-sst-2-english",
         "dslim/bert-base-NER",

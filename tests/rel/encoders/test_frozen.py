@@ -6,7 +6,7 @@ from rel.encoders import frozen, load_encoder
 from rel.encoders.frozen import Int8Linear, PrepackedLinear, freeze_layers
 from rel.runtime import Runtime
 from tests.bench.materials import has_int8
-from tests.tiny import save_bert, save_xlnet
+from tests.tiny import save_bert, save_modernbert, save_xlnet
 
 SEQUENCES = [list(range(9, 30)), list(range(50, 59))]
 needs_int8 = pytest.mark.skipif(not has_int8(), reason="needs a CPU with AVX2")
@@ -32,7 +32,7 @@ def frozen_error(plm, precision):
         return encoder, (encoder(encoder.pack(SEQUENCES)) - expected).norm() / expected.norm()
 
 
-@pytest.mark.parametrize("save", [save_bert, save_xlnet])
+@pytest.mark.parametrize("save", [save_bert, save_modernbert, save_xlnet])
 @pytest.mark.parametrize("precision", ["bf16", pytest.param("int8", marks=needs_int8)])
 def test_a_frozen_encoder_stays_close_whatever_the_batch(tmp_path, save, precision):
     save(tmp_path, scale=0.15)

@@ -16,7 +16,7 @@ from rel.training.loop import fit
 from rel.training.optimiser import Optimiser
 from tests.rel.training.toy import classifier, needs_gpu
 
-PLMS = pytest.mark.parametrize("plm", ["tiny_bert", "tiny_xlnet"])
+PLMS = pytest.mark.parametrize("plm", ["tiny_bert", "tiny_modernbert", "tiny_xlnet"])
 
 
 def attention_by_sequence(qkv, packed, dropout):

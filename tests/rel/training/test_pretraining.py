@@ -9,7 +9,7 @@ from rel.training.pretraining.objectives import LanguageModel
 from tests.tiny import sample_texts, save_xlnet
 
 
-@pytest.mark.parametrize("source", ["tiny_bert", "tiny_xlnet"])
+@pytest.mark.parametrize("source", ["tiny_bert", "tiny_modernbert", "tiny_xlnet"])
 def test_the_held_out_loss_falls_and_the_output_is_an_encoder(
     request, source, command, tmp_path, toy_data, toy_settings
 ):

@@ -158,6 +158,14 @@ def process_group(device: str = "auto", precision: str = "auto") -> Iterator[Run
         distributed.destroy_process_group()
 
 
+def to_device(values: Any, device: torch.device | str) -> torch.Tensor:
+    """A plain copy waits until a GPU has done all its work; one from pinned memory is queued."""
+    tensor = torch.as_tensor(values)
+    if torch.device(device).type == "cuda":
+        return tensor.pin_memory().to(device, non_blocking=True)
+    return tensor
+
+
 def _choose_device(name: str) -> torch.device:
     if name == "auto":
         name = _best_device()

@@ -124,3 +124,23 @@ def write_rows(path, rows):
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_text("".join(json.dumps(row) + "\n" for row in rows), encoding="utf-8")
     return path
+
+
+def write_tacred(root, count):
+    """The toy rows, as the three files of the LDC's release."""
+    names = {"causes": "per:title", "part of": "org:members", "Other": "no_relation"}
+    (root / "tacred").mkdir()
+    for seed, split in enumerate(("train", "dev", "test")):
+        records = [
+            {
+                "id": row["id"],
+                "relation": names[row["label"]],
+                "token": row["tokens"],
+                "stanford_head": list(map(str, row["heads"])),
+                "stanford_deprel": row["deprels"],
+                **{"subj_start": 1, "subj_end": 1, "subj_type": "PERSON", "obj_type": "TITLE"},
+                **dict.fromkeys(("obj_start", "obj_end"), row["e2"]["start"]),
+            }
+            for row in toy_rows(count, seed)
+        ]
+        (root / "tacred" / f"{split}.json").write_text(json.dumps(records))

@@ -14,6 +14,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from rel.runtime import to_device
+
 
 @dataclass(frozen=True)
 class Packed:
@@ -67,10 +69,10 @@ def pack(
     owners.flat[cells] = np.arange(len(lengths)).repeat(lengths)
     ids = np.fromiter(chain.from_iterable(sequences), np.int64, len(cells))
     return Packed(
-        ids=torch.as_tensor(ids, device=device),
-        positions=torch.as_tensor(positions, device=device),
-        cells=torch.as_tensor(cells, device=device),
-        visible=same_owner(torch.as_tensor(owners, device=device)),
+        ids=to_device(ids, device),
+        positions=to_device(positions, device),
+        cells=to_device(cells, device),
+        visible=same_owner(to_device(owners, device)),
         starts=starts.tolist(),
     )
 

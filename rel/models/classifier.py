@@ -12,7 +12,7 @@ from torch.nn import functional as F
 from rel.allocator import reused_memory
 from rel.data.datasets import Dataset
 from rel.example import Entity, Example, Passage
-from rel.runtime import NotFinite, Runtime
+from rel.runtime import NotFinite, Runtime, to_device
 from rel.schedule import Schedule
 
 
@@ -76,7 +76,7 @@ class Classifier(nn.Module, ABC):
 
     def loss(self, items: Sequence[tuple[Any, int]], weights: Tensor | None = None) -> Tensor:
         logits = self([features for features, _ in items])
-        targets = torch.tensor([label for _, label in items], device=logits.device)
+        targets = to_device([label for _, label in items], logits.device)
         return self.cross_entropy(logits, targets, weights)
 
     def cross_entropy(

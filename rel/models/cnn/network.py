@@ -24,6 +24,7 @@ from rel.models.cnn.static_vectors import Lookup, encoder_vectors, file_vectors
 from rel.parsers.batches import token_batches
 from rel.parsers.tokeniser import word_spans
 from rel.paths import find_path
+from rel.runtime import to_device
 
 ACTIVATIONS: dict[str, Callable[[Tensor], Tensor]] = {
     "relu": torch.relu,
@@ -178,7 +179,7 @@ class PathCnn(Classifier):
         return activation(products.gather(0, winners.flatten(0, 1)).view_as(winners).sum(0) + bias)
 
     def _tensor(self, indices: Any) -> Tensor:
-        return torch.as_tensor(indices, dtype=torch.long, device=self.static.device)
+        return to_device(torch.as_tensor(indices, dtype=torch.long), self.static.device)
 
     def loss(self, items: Sequence[tuple[Any, int]], weights: Tensor | None = None) -> Tensor:
         return super().loss(items, self.class_weights)

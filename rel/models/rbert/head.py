@@ -10,7 +10,7 @@ from torch import Tensor, nn
 from rel.encoders import Encoder, Subwords
 from rel.encoders.frozen import freeze_layers
 from rel.models.classifier import Classifier
-from rel.runtime import Runtime
+from rel.runtime import Runtime, to_device
 from rel.schedule import Schedule
 
 DROPOUT = 0.1
@@ -33,7 +33,7 @@ class EncoderClassifier(Classifier):
         return BATCH_PIECES[self.classifier.weight.device.type]
 
     def indices(self, values: Any) -> Tensor:
-        return torch.tensor(values, device=self.classifier.weight.device)
+        return to_device(values, self.classifier.weight.device)
 
     def head(self, means: Tensor, path_is_sequence: bool = False) -> Tensor:
         """The thesis's equations, from [B, 3 or 4, H] to logits [B, labels].

@@ -64,10 +64,9 @@ class RBert(EncoderClassifier):
         packed = self.encoder.pack(sequences)
         bags = self._bags(inputs, dict(zip(sequences, packed.starts, strict=True)))
         rows, members = torch.tensor(list(chain.from_iterable(bags))).unique(return_inverse=True)
-        offsets = torch.tensor([0, *accumulate(map(len, bags[:-1]))])
-        device = packed.ids.device
-        states = self.encoder(packed, rows.to(device)).float()
-        means = F.embedding_bag(members.to(device), states, offsets.to(device), mode="mean")
+        offsets = self.indices([0, *accumulate(map(len, bags[:-1]))])
+        states = self.encoder(packed, self.indices(rows)).float()
+        means = F.embedding_bag(self.indices(members), states, offsets, mode="mean")
         return self._classify(means.unflatten(0, (len(inputs), -1)))
 
     def collate(self, items: Sequence[tuple[Marked, int]]) -> tuple[Tensor, ...]:

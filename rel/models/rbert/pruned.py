@@ -89,12 +89,14 @@ class PrunedRBert(EncoderClassifier):
         """[K, H], some rows of each sentence as the lower layers leave them."""
         fresh = [one for one in wanted if one[0] not in self.remembered]
         found = iter(self._lower_pass(fresh) if fresh else ())
+        counts = [len(kept) for _, kept in wanted]
+        places = self.indices([at for _, kept in wanted for at in kept]).split(counts)
         return torch.cat(
             [
-                self.remembered[sentence][list(kept)]
+                self.remembered[sentence].index_select(0, rows)
                 if sentence in self.remembered
                 else next(found)
-                for sentence, kept in wanted
+                for (sentence, _), rows in zip(wanted, places, strict=True)
             ]
         )
 
@@ -105,9 +107,9 @@ class PrunedRBert(EncoderClassifier):
         start = dict(zip(sentences, packed.starts, strict=True))
         places = [start[sentence] + at for sentence, kept in wanted for at in kept]
         rows, members = torch.tensor(places).unique(return_inverse=True)
-        device, layers = packed.ids.device, slice(self.lower)
-        states = self.encoder.run(self.encoder.embed(packed), packed, layers, rows.to(device))
-        return states.index_select(0, members.to(device)).split([len(kept) for _, kept in wanted])
+        rows, members = self.indices(rows), self.indices(members)
+        states = self.encoder.run(self.encoder.embed(packed), packed, slice(self.lower), rows)
+        return states.index_select(0, members).split([len(kept) for _, kept in wanted])
 
     def _marked(self, states: Tensor, starts: dict[Reading, int]) -> Tensor:
         marked = []  # a row, and the vector that is added to it

@@ -17,7 +17,7 @@ from rel.models.registry import run_settings
 from rel.run_folder import read_record
 from rel.training import loop
 from rel.training.classifier.learner import fold_datasets
-from tests.tiny import toy_rows, write_rows
+from tests.tiny import toy_rows, write_rows, write_tacred
 
 ROOT = Path(rel.__file__).parent.parent
 
@@ -180,26 +180,7 @@ def test_the_thesis_recipe(tiny_bert, tiny_xlnet):
 
 @pytest.mark.parametrize("parser", ["given", pytest.param("lal", marks=pytest.mark.slow)])
 def test_one_tacred_run_gives_both_of_the_thesis_tables(tiny_xlnet, command, tmp_path, parser):
-    names = {"causes": "per:title", "part of": "org:members", "Other": "no_relation"}
-    (tmp_path / "tacred").mkdir()
-    for seed, split in enumerate(("train", "dev", "test")):
-        records = [
-            {
-                "id": row["id"],
-                "relation": names[row["label"]],
-                "token": row["tokens"],
-                "stanford_head": list(map(str, row["heads"])),
-                "stanford_deprel": row["deprels"],
-                **{
-                    f"subj_{key}": value
-                    for key, value in [("start", 1), ("end", 1), ("type", "PERSON")]
-                },
-                **{f"obj_{key}": row["e2"]["start"] for key in ("start", "end")},
-                "obj_type": "TITLE",
-            }
-            for row in toy_rows(64, seed)
-        ]
-        (tmp_path / "tacred" / f"{split}.json").write_text(json.dumps(records))
+    write_tacred(tmp_path, 64)
     flags = {
         "data": "tacred",
         "data_dir": tmp_path,

@@ -1,8 +1,9 @@
 """An example as R-BERT reads it: the sentence's pieces with markers, and its path."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from itertools import chain, islice, pairwise
+from string import ascii_lowercase
 
 import numpy as np
 
@@ -14,6 +15,21 @@ from rel.weights.errors import UserError
 
 Pieces = Sequence[int]
 CHUNK = 16_384  # examples whose distinct words are tokenised together
+# Our own signs, each with its usual stand-in. XLNet's vocabulary lacks the last four.
+SIGNS = {"@": "$", "#": "%", "*": "+", "^": "~", "←": "<", "→": ">", "↔": "="}
+
+
+def stand_ins(subwords: Subwords) -> dict[str, str]:
+    """Other characters for those of our signs that have no known piece of their own."""
+    characters = [*SIGNS, *SIGNS.values(), *ascii_lowercase]
+    split = zip(characters, subwords.split([" " + c for c in characters]), strict=True)
+    known = {c: pieces[-1] for c, pieces in split if pieces and subwords.unknown not in pieces}
+    chosen, taken = {}, set()
+    for sign, usual in SIGNS.items():
+        options = (c for c in (sign, usual, *ascii_lowercase) if c in known)
+        chosen[sign] = next((c for c in options if known[c] not in taken), sign)
+        taken.add(known.get(chosen[sign]))
+    return {sign: character for sign, character in chosen.items() if character != sign}
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,6 +48,7 @@ class Marker:
     marker_ids: Sequence[int]  # [E11], [E12], [E21] and [E22], for plain markers
     path: str | None  # words, labelled, pooled, or None for the baseline
     max_pieces: int
+    signs: Mapping[str, str] = field(default_factory=dict)  # `stand_ins`, as training found them
 
     def mark(self, examples: Sequence[Example]) -> list[Marked]:
         return [marked for chunk in chunked(examples, CHUNK) for marked in self._mark(chunk)]
@@ -63,9 +80,15 @@ class Marker:
         texts[0] = " " + texts[0]
         if self.markers == "typed":
             first, second = (_type_words(example, entity) for entity in (example.e1, example.e2))
-            texts += f" @ * {first} *", " @", f" # ^ {second} ^", " #"
-        if self.path in ("words", "labelled"):
-            texts.append(" " + getattr(find_path(example), self.path))
+            at, star, sharp, hat = (self.signs.get(sign, sign) for sign in "@*#^")
+            texts += f" {at} {star} {first} {star}", f" {at}"
+            texts += f" {sharp} {hat} {second} {hat}", f" {sharp}"
+        if self.path == "words":
+            texts.append(" " + find_path(example).words)
+        elif self.path == "labelled":
+            steps = find_path(example).steps()
+            spelt = (part if is_text else self.signs.get(part, part) for part, is_text in steps)
+            texts.append(" " + " ".join(spelt))
         return texts
 
     def _assemble(self, example: Example, cuts: list[int], split: list[list[int]]) -> Marked:

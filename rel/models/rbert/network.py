@@ -16,7 +16,7 @@ from rel.encoders.fixed_grid import FixedGrid
 from rel.example import Example
 from rel.models.rbert import RBertSettings
 from rel.models.rbert.head import EncoderClassifier
-from rel.models.rbert.marking import Marked, Marker, Pieces
+from rel.models.rbert.marking import Marked, Marker, Pieces, stand_ins
 from rel.parsers.batches import token_batches
 from rel.weights.architecture import Architecture
 
@@ -25,13 +25,18 @@ MARKERS = (" @", " @", " #", " #")  # the signs that the four start as, except i
 
 class RBert(EncoderClassifier):
     def __init__(
-        self, encoder: Encoder, subwords: Subwords, settings: RBertSettings, labels: int
+        self,
+        encoder: Encoder,
+        subwords: Subwords,
+        settings: RBertSettings,
+        labels: int,
+        signs: dict[str, str],
     ) -> None:
         """With plain markers, the last four rows of the encoder's embeddings are theirs."""
         shape, path = encoder.shape, None if settings.parser == "none" else settings.path
         super().__init__(encoder, subwords, labels, has_path=bool(path))
         marker_ids = range(shape.vocabulary)[-len(MARKERS) :] if settings.markers == "plain" else []
-        self.marker = Marker(subwords, settings.markers, marker_ids, path, shape.max_pieces)
+        self.marker = Marker(subwords, settings.markers, marker_ids, path, shape.max_pieces, signs)
         self.cuda_graphs = settings.cuda_graphs
 
     @classmethod
@@ -45,15 +50,19 @@ class RBert(EncoderClassifier):
             signs = [] if fresh else subwords.split(MARKERS)
             encoder.add_words(len(MARKERS), like=[pieces[-1] for pieces in signs])
         encoder.gradient_checkpointing = settings.gradient_checkpointing
-        return cls(encoder, subwords, settings, len(labels))
+        return cls(encoder, subwords, settings, len(labels), stand_ins(subwords))
 
     @classmethod
     def restore(
         cls, settings: RBertSettings, labels: int, description: dict[str, Any], folder: Path
     ) -> "RBert":
-        shape = Architecture(**description)
+        signs = description.get("signs", {})  # a run that recorded none was trained without
+        shape = Architecture(**{name: v for name, v in description.items() if name != "signs"})
         subwords = folder_subwords(folder)
-        return cls(empty_encoder(shape), subwords, settings, labels)
+        return cls(empty_encoder(shape), subwords, settings, labels, signs)
+
+    def describe(self, folder: Path) -> dict[str, Any]:
+        return super().describe(folder) | {"signs": self.marker.signs}
 
     def encode(self, examples: Sequence[Example]) -> list[Marked]:
         return self.marker.mark(examples)

@@ -13,6 +13,7 @@ from rel.inference.documents import memory_documents
 from rel.inference.evaluation import evaluate_on
 from rel.inference.extraction import Extractor
 from rel.inference.output import Extraction, Prediction
+from rel.inference.pair_vectors import PairVectors, encode_rows
 from rel.inference.predictor import Predictor
 from rel.inference.settings import PredictSettings
 from rel.models.registry import run_settings
@@ -82,6 +83,10 @@ class Model:
         describe = Extractor(self.predictor).describe
         found = self.predictor.predict_chunks(chunks, settings, describe=describe)
         return [cast(Extraction, row) for rows in found for row in rows]
+
+    def encode(self, rows: Any) -> PairVectors:
+        """A vector and logits for each row, which must mark one pair."""
+        return encode_rows(self.predictor, memory_rows(rows, gold=False))
 
     def evaluate(
         self,

@@ -19,6 +19,7 @@ from rel.schedule import Schedule
 class Classifier(nn.Module, ABC):
     """Calling it on a list of inputs gives their logits, [inputs, labels]."""
 
+    classifier: nn.Linear  # the last layer, whose input is a pair's vector
     smoothing = 0.0  # of the labels, in the loss
     temperature: float | None = None  # of the softmax, if it was calibrated
     cuda_graphs = False  # whether training replays `collated_loss` as graphs

@@ -115,3 +115,8 @@ def test_entities_nest_only_if_trainings_do_and_never_cross():
 def test_rows_of_one_pair_cannot_teach_entities(toy_data, toy_settings):
     with pytest.raises(rel.UserError, match="needs rows that list all their `entities`"):
         rel.train(toy_data, model="joint", **toy_settings)
+
+
+def test_it_encodes_a_marked_pair(model):
+    _, logits, labels = model.encode("The <e1>storm</e1> causes <e2>rain</e2> by the pump.")
+    assert labels[logits[0].argmax()] == "causes"

@@ -43,6 +43,7 @@ def write_record(folder: Path, records: Path) -> None:
         "trials": run.trials,
         "folds": [fold["official"] for fold in run.folds],
         **{name: dict(run.result)[name] for name in KEPT},
+        **{name: value for name, value in run.result.items() if name == "official_given_entities"},
         "answers": "".join(CODES[names.index(item.predicted)] for item in run.answers),
     }
     path = records / f"{record_name(run)}.json"

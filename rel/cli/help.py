@@ -9,6 +9,7 @@ EXAMPLES = {
     "train": "--data sample --plm minilm --out runs/sample",
     "inspect": "--data my-rows.csv",
     "predict": "runs/sample my-rows.jsonl --format csv",
+    "extract": "runs/sample my-texts/ --entities terms.txt --graph graph.csv",
     "evaluate": "runs/sample --data sample --html errors.html",
     "score": "key.txt answers.txt --metric semeval2010",
     "paths": "--data sample --id test-1 --svg tree.svg",

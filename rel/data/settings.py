@@ -53,3 +53,5 @@ class DataSettings(Settings):
         super().check()
         if self.no_negative:
             self.refuse_changed(["negative", "negative_ratio"], "contradicts --no-negative")
+        if self.finds_entities:
+            self.refuse_changed(["train_size"], "picks pairs, but this model trains on sentences")

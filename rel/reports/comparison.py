@@ -2,6 +2,7 @@
 
 from bisect import bisect_left
 from collections.abc import Sequence
+from typing import Any
 
 from rel.reports.groups import Group, as_typed, baseline_of, shared_flags
 from rel.reports.interval import Gain, paired_gain
@@ -15,6 +16,10 @@ BREAKDOWNS = {
     "distance": "the number of words between the entities",
 }
 INTERVAL = "The interval covers the luck of training and that of the test set."
+OWN_ENTITIES = (
+    "A model that finds its own entities is scored by strict F1. Every gain is of the score with "
+    "the gold entities."
+)
 ONE_SEED = (
     "With one seed on either side, no interval can be given for the method, as the luck of "
     "training is unknown. Train three seeds or more of each."
@@ -37,7 +42,7 @@ def comparison_tables(groups: Sequence[Group], chosen: Group | None = None) -> l
         [
             *names[group],
             str(len(group.runs)),
-            figure(group.scores) + _mark(group) + _unseen(group),
+            figure(group.scores) + _mark(group) + _given(group) + _unseen(group),
             _gain(group, baselines[group], range(len(first.answers)))
             if group in baselines
             else unmatched.get(group, NOTHING),
@@ -45,6 +50,7 @@ def comparison_tables(groups: Sequence[Group], chosen: Group | None = None) -> l
         for group in groups
     ]
     marked = [f"† Checkpoint {SELECTED_ON_TEST}."] if any(g.on_test for g in groups) else []
+    marked += [OWN_ENTITIES] if any(map(_given, groups)) else []
     overlaps = [_without_score(run.result.get("overlap")) for group in groups for run in group.runs]
     notes = [
         f"{len(first.answers):,} test examples, scored by the {first.result['metric']} metric; "
@@ -70,6 +76,13 @@ def comparison_tables(groups: Sequence[Group], chosen: Group | None = None) -> l
 
 def _without_score(overlap: Overlap | None) -> Overlap | None:
     return overlap and {**overlap, "official_unseen": None}
+
+
+def _given(group: Group) -> str:
+    if not group.runs[0].settings.finds_entities:
+        return ""
+    results: list[Any] = [run.result for run in group.runs]
+    return f"; with the gold entities {figure([r['official_given_entities'] for r in results])}"
 
 
 def _unseen(group: Group) -> str:

@@ -43,6 +43,7 @@ def test_seeds_with_no_out_and_no_test_split(command, flags, tmp_path, monkeypat
         ("--data sample --seeds 1 --seed 0", "leave out --seed"),
         ("--data sample --seeds 0 -1", "must be at least 0"),
         ("--data - --seeds 0 1", "not a pipe"),
+        ("--data sample --model joint --train-size 50", "trains on sentences"),
     ],
 )
 def test_mistakes_are_refused_before_any_training(command, arguments, message):

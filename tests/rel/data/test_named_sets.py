@@ -136,7 +136,9 @@ def test_a_model_of_one_domain_is_scored_on_another(data_dir, tiny_bert, tmp_pat
     domains = [find_source(name).files for name in NAMED_SETS if name.startswith("crossre-")]
     assert sum(domains, ()) == find_source("crossre").files
     flags = {"plm": tiny_bert, "parser": "none", "epochs": 1, "train_size": 20, "out": tmp_path}
-    scores = rel.train("crossre-ai", **flags).evaluate("crossre-science")
+    scores = rel.train("crossre-ai", model="cnn", feature_maps=4, **flags).evaluate(
+        "crossre-science"
+    )
     assert (scores["data"], scores["left_out"]) == ("crossre-science", 0)
     assert sum(x["support"] for x in scores["per_class"].values()) == 1446
 

@@ -55,6 +55,16 @@ def test_any_configuration_can_be_the_baseline(tmp_path, command):
     assert "one configuration" in command("report", usual, "--baseline", fast, none)[2]
 
 
+def test_a_gain_is_not_passed_off_as_one_of_strict_f1(tmp_path):
+    runs = [write_run(tmp_path / "a", range(9)), write_run(tmp_path / "b", model="joint")]
+    edit(runs[1] / "result.json", lambda x: x | {"official": 60, "official_given_entities": 100})
+    text = report_runs(runs, baseline=runs[:1])
+    _, joint = cells(text, "Test scores")
+    assert joint[3] == "60.00; with the gold entities 100.00"
+    assert joint[4].startswith(f"{100 - official('micro', range(9)):+.2f}")
+    assert text.count("Every gain is of the score with the gold entities") == 3
+
+
 def test_other_weights_are_another_configuration(tmp_path):
     text = report_runs([write_run(tmp_path / name, identity=name) for name in ("abc", "def")])
     assert [row[1] for row in cells(text, "Test scores")] == [

@@ -5,10 +5,12 @@ REL := $(BIN)/python run.py
 
 .PHONY: run test test-slow test-wheel bench reproduce-tables results parsers
 
-# Train on the sample, print its score, and predict a few of its test sentences.
+# Train on the sample and predict a few of its test sentences; then go from documents to triples.
 run: $(READY)
 	$(REL) --data sample --parser lal --plm minilm --out runs/sample
 	head -n 4 rel/data/sample/test.jsonl | $(REL) predict runs/sample -
+	$(REL) --data sample-documents --model joint --plm minilm --out runs/documents
+	$(REL) extract runs/documents rel/data/sample_documents/texts --format csv
 
 test: $(READY)
 	$(BIN)/ruff check .

@@ -43,6 +43,7 @@ class Dataset:
     origins: dict[str, str] = field(default_factory=dict)  # how a held-out split was made
     # For a model that finds entities: each split's sentences, those without a pair too.
     sentences: dict[str, list[Passage]] = field(default_factory=lambda: {s: [] for s in SPLITS})
+    earlier_types: TypePairs | None = None  # those of the run that training starts from
     obstacle: str | None = None  # why it cannot be trained on, though it can be inspected
 
 
@@ -57,7 +58,9 @@ def load_test(data: str, **settings: Any) -> Dataset:
     return build_test(find_source(given.data, given.data_dir), given)
 
 
-def build_dataset(source: Source, settings: DataSettings) -> Dataset:
+def build_dataset(
+    source: Source, settings: DataSettings, earlier_types: TypePairs | None = None
+) -> Dataset:
     """Read and check every row, and hold out the splits that the data lacks."""
     gold = read_gold(source, list(source.splits), settings)
     splits, origins = {split: gold.splits.get(split, []) for split in SPLITS}, {}
@@ -100,6 +103,7 @@ def build_dataset(source: Source, settings: DataSettings) -> Dataset:
             {(s, "it repeats a relation of its row"): n for s, n in gold.repeats.items()}
         ),
         origins=origins,
+        earlier_types=earlier_types,
         sentences=sentences,
     )
     dataset = with_own_types(dataset)
@@ -154,7 +158,7 @@ def trainable(dataset: Dataset) -> Dataset:
 def with_own_types(dataset: Dataset) -> Dataset:
     """Skip the pairs whose types hold no relation in its training split, which may be a fold's."""
     directed = carries_direction({str(example.label) for example in dataset.train})
-    pairs = set()
+    pairs = set(dataset.earlier_types or ())
     for x in dataset.train:
         if x.label not in (None, dataset.negative) and x.e1.type and x.e2.type and not x.skipped:
             pairs.add((x.e1.type, x.e2.type))

@@ -6,7 +6,7 @@ A sentence stays on one side with its twins, and so does a document if there are
 import hashlib
 import re
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Container, Iterable, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -115,6 +115,10 @@ def sentence_key(text: str, run_format: int) -> str:
     """What a run folder remembers of a sentence. Format 1 told sentences apart by punctuation."""
     content = folded(text).encode() if run_format == 1 else sentence_letters(text)
     return hashlib.sha256(content).hexdigest()[:12]
+
+
+def is_among(text: str, keys: Container[str], formats: Iterable[int]) -> bool:
+    return any(sentence_key(text, run_format) in keys for run_format in formats)
 
 
 def shuffle_key(text: str, split_seed: int) -> bytes:

@@ -5,7 +5,7 @@ from functools import cached_property, partial
 from pathlib import Path
 
 from rel.data.labels import Labels
-from rel.data.splits import sentence_key
+from rel.data.splits import is_among
 from rel.encoders import fill
 from rel.models.classifier import Classifier
 from rel.models.end_to_end import EntityFinder
@@ -55,7 +55,7 @@ class SavedRun:
 
     def has_seen(self, text: str) -> bool:
         """Whether it is a sentence of training or dev, apart from case, spacing and punctuation."""
-        return sentence_key(text, self.record.format) in self._seen
+        return is_among(text, self._seen, self.settings.key_formats(self.record.format))
 
     @cached_property
     def _seen(self) -> set[str]:

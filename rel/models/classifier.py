@@ -87,6 +87,11 @@ class Classifier(nn.Module, ABC):
             logits, targets, weights, reduction="sum", label_smoothing=self.smoothing
         )
 
+    @classmethod
+    def extended(cls, description: dict[str, Any], types: Sequence[str]) -> dict[str, Any]:
+        """What `describe` gave, for going on with data that has these entity types."""
+        return description
+
     def probabilities(self, inputs: Sequence[Any], runtime: Runtime) -> Tensor:
         probabilities = (self.logits(inputs, runtime) / (self.temperature or 1)).softmax(1)
         is_smoothed = self.smoothing and not self.temperature and inputs

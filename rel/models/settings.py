@@ -28,6 +28,9 @@ class RunSettings(LoopSettings, TreeSettings, DataSettings, ABC):
     out: str | None = option(
         None, "the run folder (default: a new one under runs/)", tags=[PLACE, INCIDENTAL]
     )
+    start_from: str | None = option(
+        None, "go on from this run, with its model and its labels", tags=[PLACE]
+    )
     folds: int = option(0, "also cross-validate on the training split, in this many folds", least=0)
 
     search_space: ClassVar["Space"]  # for `tune`
@@ -51,6 +54,10 @@ class RunSettings(LoopSettings, TreeSettings, DataSettings, ABC):
     @property
     def reads_arc_labels(self) -> bool:
         return self.path == "labelled"
+
+    def key_formats(self, own: int) -> range:
+        """Of the sentences that a run remembers. Those of an earlier run may be in an older one."""
+        return range(1 if self.start_from else own, own + 1)
 
     def idle_without_trees(self) -> list[str]:
         """The settings that have no effect under `--parser none`."""

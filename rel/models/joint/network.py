@@ -34,6 +34,9 @@ class Lesson(NamedTuple):
 
 
 class JointModel(PrunedRBert):
+    span_types: Sequence[str | None] = ()
+    longest, nested = 0, False  # a span's most words, and whether one may lie in another
+
     def _add_spans(self, types: Sequence[str | None], longest: int, nested: bool) -> None:
         self.span_types, self.longest, self.nested = list(types), longest, nested
         self.spans = SpanTyper(self.encoder.shape.width, longest, len(types))
@@ -65,7 +68,11 @@ class JointModel(PrunedRBert):
                 "over %d words long.", missed, len(lengths), MAX_SPAN_WORDS,
             )  # fmt: skip
         types = sorted({e.type for s in sentences for e in s.entities or ()}, key=lambda t: t or "")
-        self._add_spans(types, max(found), any(nests(s.entities or ()) for s in sentences))
+        self._add_spans(
+            list(dict.fromkeys([*self.span_types, *types])),
+            max(self.longest, *found),
+            self.nested or any(nests(s.entities or ()) for s in sentences),
+        )
 
         by_sentence = defaultdict(list)
         for example, item in zip(dataset.train, pairs, strict=True):

@@ -58,8 +58,9 @@ class RBert(EncoderClassifier):
     ) -> "RBert":
         signs = description.get("signs", {})  # a run that recorded none was trained without
         shape = Architecture(**{name: v for name, v in description.items() if name != "signs"})
-        subwords = folder_subwords(folder)
-        return cls(empty_encoder(shape), subwords, settings, labels, signs)
+        encoder = empty_encoder(shape)
+        encoder.gradient_checkpointing = settings.gradient_checkpointing
+        return cls(encoder, folder_subwords(folder), settings, labels, signs)
 
     def describe(self, folder: Path) -> dict[str, Any]:
         return super().describe(folder) | {"signs": self.marker.signs}

@@ -57,9 +57,14 @@ class PrunedRBert(EncoderClassifier):
         cls, settings: RBertSettings, labels: int, description: dict[str, Any], folder: Path
     ) -> Self:
         encoder = empty_encoder(Architecture(**description["encoder"]))
+        encoder.gradient_checkpointing = settings.gradient_checkpointing
         return cls(
             encoder, folder_subwords(folder), labels, description["lower"], description["types"]
         )
+
+    @classmethod
+    def extended(cls, description: dict[str, Any], types: Sequence[str]) -> dict[str, Any]:
+        return description | {"types": list(dict.fromkeys([*description["types"], *types]))}
 
     def describe(self, folder: Path) -> dict[str, Any]:
         return {"encoder": super().describe(folder), "lower": self.lower, "types": list(self.types)}
@@ -81,7 +86,8 @@ class PrunedRBert(EncoderClassifier):
         members = self.indices(list(chain.from_iterable(bags)))
         offsets = self.indices([0, *accumulate(map(len, bags[:-1]))])
         means = F.embedding_bag(members, states, offsets, mode="mean")
-        common, forwards, backwards = self.head(means.unflatten(0, (len(inputs), 4))).chunk(3, 1)
+        logits = self.head(means.unflatten(0, (len(inputs), 4)))  # [B, 3 × labels]
+        common, forwards, backwards = logits.unflatten(1, (-1, 3)).unbind(2)
         is_reversed = self.indices([x.is_reversed for x in inputs]).bool()
         return common + torch.where(is_reversed[:, None], backwards, forwards)
 

@@ -15,6 +15,7 @@ from rel.models.settings import RunSettings
 from rel.parsing.tree_source import TreeSource
 from rel.runtime import Runtime
 from rel.training.classifier.calibration import best_temperature
+from rel.training.classifier.earlier_run import EarlierRun
 from rel.training.history import History
 from rel.training.loop import fit
 
@@ -25,13 +26,20 @@ class Learner:
         self.dataset = for_training(dataset, settings)
         self.schedule = settings.schedule(self.dataset)
         self.selected_on = settings.selects_on(dataset)
-        self.labels = Labels.of(self.dataset)
+        earlier = EarlierRun(settings.start_from) if settings.start_from else None
+        own = Labels.of(self.dataset)
+        self.labels = earlier.joined(own) if earlier else own
         train = self.labels.as_read(self.dataset.train)
         runtime.seed(settings.seed)
-        self.network = settings.network_type().create(settings, train, self.labels.names)
+        if earlier:
+            self.network = earlier.network(settings, self.labels)
+        else:
+            self.network = settings.network_type().create(settings, train, self.labels.names)
         targets = [self.labels.names.index(example.label) for example in train]
         pairs = list(zip(self.network.encode(train), targets, strict=True))
         self.items = self.network.training_items(pairs, self.dataset)
+        if earlier:
+            earlier.fill(self.network)
         self.inputs = {
             split: self.network.encode(self.labels.as_read(getattr(dataset, split)))
             for split in ("dev", "test")

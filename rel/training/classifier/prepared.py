@@ -15,6 +15,7 @@ from rel.parsing.tree_source import TreeSource
 from rel.run_folder import ParserRecord
 from rel.runtime import Runtime
 from rel.schedule import Schedule
+from rel.training.classifier.earlier_run import EarlierRun
 from rel.weights.storage import digest
 
 log = logging.getLogger("rel")
@@ -42,7 +43,8 @@ class PreparedRun:
     def prepare(cls, settings: RunSettings, rows: object = None) -> "PreparedRun":
         """Read and check every row, then give each its tree. `rows` stand in for `--data`."""
         found = find_source(settings.data if rows is None else rows, settings.data_dir)
-        dataset = trainable(build_dataset(found, settings))
+        types = EarlierRun(settings.start_from).labels.type_pairs if settings.start_from else None
+        dataset = trainable(build_dataset(found, settings, types))
         start = settings.start_identity()  # a wrong name should not wait for the parses
         settings.schedule(dataset)  # nor should a flag that does not fit the data
         source = TreeSource(settings)
@@ -67,6 +69,8 @@ class PreparedRun:
             contents["entities"] = digest(
                 [(s.text, [(*e.span, e.type) for e in s.entities or ()]) for s in sentences]
             )
+        if settings.start_from:  # its encoder alone could be given as --plm
+            contents["start_from"] = self.start
         idle = settings.idle_without_trees() if self.parser.name == "none" else []
         identity = Identity.of(command, settings, schedule, contents, idle)
         return replace(identity, format_1=self._format_1_hash(identity, schedule, data))

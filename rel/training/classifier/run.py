@@ -11,7 +11,7 @@ from typing import Any, cast
 
 from rel import run_folder
 from rel.data.datasets import examples_hash
-from rel.data.splits import sentence_key
+from rel.data.splits import is_among, sentence_key
 from rel.data.spreadsheet import csv_text
 from rel.models.answers import Answered
 from rel.models.settings import RunSettings
@@ -19,6 +19,7 @@ from rel.outputs import claimed
 from rel.parsing.parser_folder import copy_parser
 from rel.run_folder import Record, Result
 from rel.runtime import Runtime, process_group
+from rel.training.classifier.earlier_run import EarlierRun
 from rel.training.classifier.learner import Learner, fold_datasets
 from rel.training.classifier.prepared import PreparedRun
 from rel.training.graphs import check_graphs
@@ -90,7 +91,8 @@ def _train(run: PreparedRun, folder: Path, runtime: Runtime, started: float) -> 
         "official": None,
     }
     if dataset.test:
-        overlap = answered.overlap(lambda text: sentence_key(text, run_folder.FORMAT) in seen)
+        formats = run.settings.key_formats(run_folder.FORMAT)
+        overlap = answered.overlap(lambda text: is_among(text, seen, formats))
         scores = answered.scores() | {"overlap": overlap, "bad_rows": dataset.bad_rows["test"]}
     facts = {
         "selected_on": learner.selected_on,
@@ -144,7 +146,8 @@ def _seen(run: PreparedRun) -> set[str]:
     data = run.dataset
     texts = {example.text for example in data.train + data.dev if example.text}
     texts |= {sentence.text for sentence in data.sentences["train"] + data.sentences["dev"]}
-    return {sentence_key(text, run_folder.FORMAT) for text in texts}
+    earlier = EarlierRun(start).seen if (start := run.settings.start_from) else set()
+    return earlier | {sentence_key(text, run_folder.FORMAT) for text in texts}
 
 
 def _save_fold(answered: Answered, path: Path) -> None:

@@ -168,7 +168,7 @@ def test_a_prodigy_relation_may_end_on_a_bare_token():
 )
 def test_bad_gold_is_a_bad_row_except_in_prediction(record, cause, labels):
     bad = only(record)
-    assert cause in bad.cause and bad.labels == labels
+    assert cause in bad.cause and bad.labels == (labels or None)
     assert len(only(record, gold=False).entities) == 2
 
 

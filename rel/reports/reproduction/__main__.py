@@ -84,6 +84,8 @@ def _variables(arguments: Sequence[str]) -> Variables:
     if not all("=" in argument and not argument.startswith("-") for argument in arguments):
         raise UserError("this takes variables, as in `make reproduce-tables DRY=1`, not flags")
     variables = dict(argument.split("=", 1) for argument in arguments)
+    if dry := os.environ.get("DRY"):  # ignoring this one would start days of training
+        variables.setdefault("DRY", dry)
     for name in VARIABLES:
         if os.environ.get(name) and name not in variables:
             log.warning("%s in the environment is ignored; give it on make's command line.", name)

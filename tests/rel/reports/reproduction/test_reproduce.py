@@ -149,6 +149,9 @@ def test_only_the_variables_of_make_s_command_line_count(world, tmp_path, monkey
     output, messages = capsys.readouterr()
     assert len(output.splitlines()) == 66 and "DATA in the environment is ignored" in messages
 
+    monkeypatch.setenv("DRY", "1")
+    assert target._variables([]) == {"DRY": "1"}
+
 
 def test_with_no_run_at_all_every_table_is_there(world):
     assert target.reproduce({"DATA": "tacred"}) == 0

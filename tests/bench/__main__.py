@@ -7,12 +7,22 @@ import sys
 import tempfile
 from pathlib import Path
 
-SUITES = ("training", "xlnet", "prediction", "pairs", "parsing", "cnn", "interfaces")
+SUITES = (
+    "training",
+    "xlnet",
+    "prediction",
+    "pairs",
+    "pruned",
+    "extract",
+    "parsing",
+    "cnn",
+    "interfaces",
+)
 EXTRA_SUITES = ("untuned", "recipe", "avx2", "stream", "tacred", "gpu")
 
 
 def run(suite, folder, rounds):
-    from tests.bench import cnn, interfaces, parsing, prediction, recipe, tacred, training
+    from tests.bench import cnn, interfaces, parsing, prediction, pruned, recipe, tacred, training
     from tests.bench.materials import AVX2, random_encoder
 
     def train_random(alias):
@@ -33,6 +43,10 @@ def run(suite, folder, rounds):
             prediction.compare(folder, rounds)
         case "pairs":
             prediction.compare_all_pairs(folder, rounds)
+        case "pruned":
+            pruned.compare(folder, rounds)
+        case "extract":
+            pruned.compare_extraction(folder, rounds)
         case "recipe":
             recipe.compare(folder, rounds)
         case "avx2" if os.environ.keys() & AVX2:

@@ -60,7 +60,7 @@ def random_encoder(alias, folder):
     return folder
 
 
-def padded_model(plm, labels, device):
+def padded_model(plm, labels, device, with_path=True):
     import transformers
 
     from rel.weights.architecture import ALIASES
@@ -68,9 +68,8 @@ def padded_model(plm, labels, device):
 
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
-    return PaddedRBert(transformers.AutoModel.from_pretrained(ALIASES.get(plm, plm)), labels).to(
-        device
-    )
+    encoder = transformers.AutoModel.from_pretrained(ALIASES.get(plm, plm))
+    return PaddedRBert(encoder, labels, with_path).to(device)
 
 
 def sorted_batches(inputs, size):

@@ -44,7 +44,7 @@ def export(plm, path, inputs):
     from onnxruntime.transformers.fusion_options import FusionOptions
     from onnxruntime.transformers.optimizer import optimize_model
 
-    model, padded = padded_model(plm, 19, "cpu"), pad_inputs(inputs[:4])
+    model, padded = padded_model(plm, 19, "cpu", bool(inputs[0].path)), pad_inputs(inputs[:4])
     bert = model.encoder
     model.layers = nn.ModuleList(map(FusedLayer, bert.encoder.layer))
 

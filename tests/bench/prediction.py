@@ -77,7 +77,7 @@ def toy_model(folder, **settings):
     rows = toy_rows(36)
     rows[::2] = [row | {"e1": row["e2"], "e2": row["e1"]} for row in rows[::2]]  # both orders
     data = write_rows(folder.with_suffix(".jsonl"), rows)
-    return rel.train(data, parser="given", epochs=1, out=folder, device="cpu", **settings)
+    return rel.train(data, epochs=1, out=folder, device="cpu", **{"parser": "given"} | settings)
 
 
 def encoded(model, examples):
@@ -117,7 +117,7 @@ def our_prediction(turn, folder, precision, chunks):
 
 @torch.inference_mode()
 def transformers_prediction(turn, chunks, dtype, size, length):
-    model = padded_model("bert-base", 19, "cpu").to(dtype).eval()
+    model = padded_model("bert-base", 19, "cpu", bool(chunks[0][0].path)).to(dtype).eval()
     turn()
     for inputs in chunks:
         for batch in sorted_batches(inputs, size):

@@ -59,16 +59,22 @@ def load_test(data: str, **settings: Any) -> Dataset:
 
 
 def build_dataset(
-    source: Source, settings: DataSettings, earlier_types: TypePairs | None = None
+    source: Source,
+    settings: DataSettings,
+    earlier_types: TypePairs | None = None,
+    earlier_labels: Sequence[str] = (),
 ) -> Dataset:
-    """Read and check every row, and hold out the splits that the data lacks."""
+    """Read and check every row, and hold out the splits that the data lacks.
+
+    The earlier types and labels are those of `--start-from`.
+    """
     gold = read_gold(source, list(source.splits), settings)
     splits, origins = {split: gold.splits.get(split, []) for split in SPLITS}, {}
     splits["train"] = _readable(splits["train"])
     sentences = {split: gold.sentences.get(split, []) for split in SPLITS}
     lots = {"test": (0.0, settings.test_fraction), "dev": (1 - settings.dev_fraction, 1.0)}
     with located(settings.data):
-        check_symmetric(gold, settings)
+        check_symmetric(gold, settings, earlier_labels)
         negative = choose_negative(gold, source, settings)
         if "test" in gold.splits and not splits["test"]:
             raise UserError("the test file has no pairs; remove it to have a test part held out")

@@ -1,7 +1,7 @@
 """Labelled rows, checked and turned into examples, with the facts about their labels."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain
 
@@ -83,9 +83,9 @@ def choose_negative(gold: Gold, source: Source, settings: DataSettings) -> str |
     return UNLISTED if has_unlisted else None
 
 
-def check_symmetric(gold: Gold, settings: DataSettings) -> None:
+def check_symmetric(gold: Gold, settings: DataSettings, earlier: Collection[str]) -> None:
     for label in settings.symmetric:
-        if relation_of(label) not in gold.labels:
+        if relation_of(label) not in (*gold.labels, *earlier):
             raise UserError(f"--symmetric {label!r} is not among the labels: {listed(gold.labels)}")
 
 

@@ -146,10 +146,10 @@ class Labels:
             return None
         if label not in self.symmetric and label not in self._in_this_order(example):
             return "it never had e1 and e2 in this order in training"
-        types = [example.e1.type, example.e2.type]
-        are_known = all(kind in self.entity_types for kind in types)
-        if are_known and label in self.settled_types and types not in self.settled_types[label]:
-            return f"it never held from {types[0]} to {types[1]} in training"
+        e1, e2 = (e.type if e.type in self.entity_types else None for e in (example.e1, example.e2))
+        held = self.settled_types.get(label)
+        if held and not any(e1 in (a, None) and e2 in (b, None) for a, b in held):
+            return f"it never held from {e1 or 'any type'} to {e2 or 'any type'} in training"
         return None
 
 

@@ -48,7 +48,7 @@ def require_entities(passage: Passage) -> Sequence[Entity]:
     if passage.entities is None:
         cause = other_marks(passage.text) or (
             "the text has no entities; mark them with <e1>…</e1> and <e2>…</e2>, or give `e1` and "
-            "`e2`, or `entities` (`predict` can also find them: see --entities)"
+            "`e2`, or `entities` (`predict` and `extract` can find them: add --entities)"
         )
         raise UserError(f"{passage.where}: {cause}")
     return passage.entities

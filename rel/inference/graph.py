@@ -108,6 +108,14 @@ def graph_output(name: str, inputs: Iterable[Path]) -> Path:
     return checked_output(name, GRAPH_FORMS[suffix], inputs)
 
 
+def is_graph(path: Path) -> bool:
+    """Whether `--graph` wrote it, perhaps into the folder that it read."""
+    if (form := GRAPH_FORMS.get(path.suffix.lower())) is None:
+        return False
+    with path.open("rb") as file:
+        return bool(form.match(file.read(len(OPENING))))
+
+
 def _data(key: str, value: object) -> str:
     text = escape(NOT_XML.sub("\ufffd", str(value)))
     return f'<data key="{key}">{text}</data>'

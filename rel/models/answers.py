@@ -70,7 +70,7 @@ class Answered:
                 "id": x.id,
                 "where": x.where,
                 "label": x.label,
-                "probability": answer.probabilities.get(str(x.label), 0.0),
+                "label_probability": round(answer.probabilities.get(str(x.label), 0.0), 6),
                 "predicted": answer.label,
                 "text": x.tagged,
             }

@@ -43,8 +43,9 @@ class PreparedRun:
     def prepare(cls, settings: RunSettings, rows: object = None) -> "PreparedRun":
         """Read and check every row, then give each its tree. `rows` stand in for `--data`."""
         found = find_source(settings.data if rows is None else rows, settings.data_dir)
-        types = EarlierRun(settings.start_from).labels.type_pairs if settings.start_from else None
-        dataset = trainable(build_dataset(found, settings, types))
+        earlier = EarlierRun(settings.start_from).labels if settings.start_from else None
+        known = (earlier.type_pairs, earlier.names) if earlier else ()
+        dataset = trainable(build_dataset(found, settings, *known))
         start = settings.start_identity()  # a wrong name should not wait for the parses
         settings.schedule(dataset)  # nor should a flag that does not fit the data
         source = TreeSource(settings)

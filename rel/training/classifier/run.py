@@ -159,10 +159,10 @@ def _save_fold(answered: Answered, path: Path) -> None:
 
 
 def _save_doubts(doubts: list[dict[str, Any]], path: Path) -> None:
-    columns = ["id", "where", "label", "probability", "predicted", "text"]
+    columns = ["id", "where", "label", "label_probability", "predicted", "text"]
     rows = (
         [row[name] for name in columns]
-        for row in sorted(doubts, key=lambda row: row["probability"])
+        for row in sorted(doubts, key=lambda row: row["label_probability"])
     )
     write_text(path, csv_text(columns, rows))
 

@@ -54,6 +54,7 @@ def test_a_label_is_not_given_to_types_that_never_held_it():
     assert "never held from Org to Loc" in answer.note
     for types in ("Loc", "Loc"), ("CITY", "CITY"), (None, "Loc"):  # held, unknown and absent
         assert labels.answer(typed(*types), [0.04, 0.05, 0.91]).label == "in"
+    assert "from Org to any type" in labels.answer(typed("Org", None), [0.04, 0.05, 0.91]).note
 
 
 def test_types_bind_no_label_that_keeps_meeting_new_ones():

@@ -177,3 +177,36 @@ def test_negation_on_model_labelled_sentences(parser):
             if own == part and is_negated(x)
         ]
         assert marked.count("1") >= at_least and marked.count("0") <= 1
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("# Notes\nA b\n- c\n  d\n- e\n2. f", ["# Notes", "A b", "- c d", "- e", "2. f"]),
+        ("These:\n* a\n* b", ["These:", "* a", "* b"]),
+        (
+            "\ufeffA leak\n- a big one - began on May\n5th.",
+            ["A leak - a big one - began on May 5th."],
+        ),
+    ],
+)
+def test_items_and_headings_are_paragraphs_in_a_text_or_an_open_file(text, expected):
+    for given in text, io.StringIO(text):
+        found = list(documents.memory_documents(given))
+        assert [" ".join(passage.text.split()) for passage in found] == expected
+        assert all(text[p.offset + 1 :].split()[0] == p.text[1:].split()[0] for p in found)
+
+
+def test_a_folder_job_outlasts_a_bad_file_and_its_own_graph(model, terms, tmp_path, command):
+    (folder := tmp_path / "texts").mkdir()
+    (folder / "a.txt").write_bytes(b"Fine.\nCaf\xe9.")
+    (folder / "b.txt").write_text(REPORT)
+    write_rows(folder / "c.jsonl", [{"text": "A b", "entities": [{"start": 7, "end": 9}]}])
+    status, _, err = command("extract", model.folder, folder, entities=terms)
+    assert status == 2 and "a.txt:2: the encoding" in err
+    for _ in range(2):
+        graph = folder / "graph.csv"
+        status, out, _ = command(
+            "extract", model.folder, folder, "--skip-bad-rows", entities=terms, graph=graph
+        )
+        assert (status, out.count('"error"')) == (0, 1) and "storm" in graph.read_text()

@@ -43,3 +43,11 @@ def test_a_joint_model_keeps_its_types_and_gains_new_ones(toy_settings, tmp_path
 def test_what_the_weights_depend_on_cannot_change(toy_run, flag):
     with pytest.raises(rel.UserError, match=f"--{min(flag)} is decided by --start-from"):
         rel.train(toy_rows(20), start_from=toy_run, **flag)
+
+
+def test_new_rows_need_not_hold_the_symmetric_label(toy_settings, tmp_path):
+    rows, quick = toy_rows(60), toy_settings | STILL
+    first = rel.train(rows, symmetric="causes", out=tmp_path / "a", **quick)
+    others = [row for row in rows if row["label"] != "causes"]
+    grown = rel.train(others, start_from=first.folder, out=tmp_path / "b", **STILL)
+    assert grown.predictor.labels.symmetric == ["causes"] and "causes" in grown.labels

@@ -38,7 +38,7 @@ def test_the_set_loads_by_name(capsys):
         assert set(found[split]["labels"]) == {*TYPES, "no_relation"}
 
 
-@pytest.mark.parametrize(("split", "size", "least"), [("train", 320, 15), ("test", 80, 5)])
+@pytest.mark.parametrize(("split", "size", "least"), [("train", 340, 15), ("test", 80, 5)])
 def test_every_label_comes_in_both_orders_with_its_types(split, size, least):
     rows = read(split)
     assert len(rows) == size

@@ -34,4 +34,5 @@ def reused_memory() -> Iterator[None]:
         libc.mallopt(M_MMAP_MAX, 2**16)
         libc.mallopt(M_MMAP_THRESHOLD, 2**25)
         libc.mallopt(M_TRIM_THRESHOLD, 2**26)
+        libc.malloc_trim(0)  # cached kernels pin the heap, whose gaps would otherwise add up
         _reusing.release()

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from rel.example import Example
 from rel.paths import find_path
 
-NEGATORS = {"not", "n't", "never", "no", "neither", "nor", "cannot", "none", "nowhere"}
+NEGATORS = {"not", "n't", "never", "no", "neither", "nor", "cannot", "none", "nowhere", "nobody"}
 AFFIRMING = {"only", "just", "merely", "doubt", "surprisingly"}  # after a negator
 EXCLUSIONS = {"without", ("rather", "than"), ("instead", "of")}  # of the phrase that they begin
 DENIALS = {
@@ -17,6 +17,7 @@ CLAIMS = {
     *("true", "case", "evidence", "proof", "sign", "indication", "record", "likely", "able"),
     *("think", "thought", "believe", "believed", "seem", "appear", "manage", "known"),
     *("show", "shown", "showed", "find", "found", "prove", "proved", "proven"),
+    *("thinks", "believes", "shows", "finds", "proves"),
 }
 AUXILIARY_ARCS = {"vc", "im", "sub", "oprd"}  # by which CoNLL-2008 hangs a verb on its helpers
 

@@ -39,11 +39,12 @@ def gains(groups: Sequence[Group]) -> Figure:
     row = figure.subplots(1, 3, sharey=True, width_ratios=[1.3, 4, 4])
     for axes, (title, parts) in zip(row, panels.items(), strict=True):
         for number, (group, baseline) in enumerate(pairs):
+            label = _parser(group) + ", pruned" * (group.flags.get("path") == "pruned")
             for place, part in enumerate(parts.values()):
                 if gain := gain_over(group, baseline, part):
                     x, colour = place + 0.2 * (number - (len(pairs) - 1) / 2), f"C{number}"
                     axes.errorbar(x, gain.points, gain.margin, color=colour)
-                    axes.plot(x, gain.points, colour + "o", label=_parser(group) * (place == 0))
+                    axes.plot(x, gain.points, colour + "o", label=label * (place == 0))
         axes.axhline(0, c="k", lw=0.8)
         axes.set_xticks(range(len(parts)), [heading.split()[0] for heading in parts])
         axes.set(xlabel=title, xlim=(-0.5, len(parts) - 0.5))

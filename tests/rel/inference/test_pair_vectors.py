@@ -17,8 +17,8 @@ def test_the_vectors_give_the_logits_and_these_the_prediction(toy_settings, tmp_
     vectors, logits, labels = model.encode(rows)
     last = model.predictor.first.network.classifier
     assert labels == model.labels and (vectors.dtype, logits.dtype) == (np.float32, np.float32)
-    # The pruned path's layer has a block for both orders of the entities, then one for each.
-    blocks = last(torch.from_numpy(vectors)).detach().split(len(labels), 1)
+    # The pruned path's layer has, for each label, a logit for both orders and then one for each.
+    blocks = last(torch.from_numpy(vectors)).detach().unflatten(1, (len(labels), -1)).unbind(2)
     assert logits == pytest.approx(sum(blocks[:2]).numpy(), abs=1e-5)
     for row, vector, scores in zip(rows, vectors, logits, strict=True):
         assert model.encode(row).vectors[0] == pytest.approx(vector, abs=1e-4)

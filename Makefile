@@ -12,11 +12,12 @@ run: $(READY)
 	$(REL) --data sample-documents --model joint --plm minilm --out runs/documents
 	$(REL) extract runs/documents rel/data/sample_documents/texts --format csv
 
+# The tests' models are too small to keep two threads busy, so two processes share the files.
 test: $(READY)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
-	$(BIN)/python -m pytest
+	OMP_NUM_THREADS=1 $(BIN)/python -m pytest --numprocesses 2 --dist loadfile
 
 # The long oracles and the real downloads.
 test-slow: $(READY)

@@ -54,7 +54,7 @@ def test_a_command_repeats_itself_but_replaces_no_file_of_a_users(place, command
         assert [(p.name, p.read_text()) for p in theirs.iterdir()] == [(written.name, "my notes")]
 
 
-@pytest.mark.parametrize("name", FOLDER_WRITERS.keys() - {"report"})
+@pytest.mark.parametrize("name", sorted(FOLDER_WRITERS.keys() - {"report"}))
 def test_a_model_is_not_written_into_another_or_beside_a_running_command(place, command, name):
     before = snapshot()
     for folder in "run", "bert":

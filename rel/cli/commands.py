@@ -15,6 +15,7 @@ from typing import Any, TypeVar
 from rel.cli.flags import typed
 from rel.cli.seeds import format_seeds, train_seeds
 from rel.data.settings import DataSettings
+from rel.data.streaming import CHUNK, chunked, is_live
 from rel.inference.settings import PredictSettings
 from rel.models.registry import MODELS, run_settings
 from rel.parsing.settings import TreeSettings
@@ -75,7 +76,7 @@ def predict(flags: Namespace) -> None:
     with process_group(**typed(flags, RuntimeSettings)) as team:
         predictor = load(flags.model, **typed(flags, TreeSettings)).predictor
         rows = _progress(read_rows(Path(flags.input), gold=False), flags.input, team.processes)
-        chunks = predictor.predict_chunks(rows, settings, not _is_live(flags.input), team)
+        chunks = predictor.predict_chunks(rows, settings, not is_live(flags.input), team)
         _print_answers(chunks, flags.format, settings, predictor.labels.answerable)
 
 
@@ -96,7 +97,7 @@ def extract(flags: Namespace) -> None:
     out = flags.graph and graph_output(flags.graph, [*files, *terms])
     with process_group(**typed(flags, RuntimeSettings)) as team:
         predictor = load(flags.model, **typed(flags, TreeSettings)).predictor
-        live = next(filter(_is_live, flags.inputs), "")
+        live = next(filter(is_live, flags.inputs), "")
         rows, graph = (
             _progress(read_documents(files), live, team.processes),
             Graph(predictor.labels),
@@ -263,17 +264,11 @@ def _print_answers(
         write_json_lines(chunks, sys.stdout)
 
 
-def _is_live(source: str) -> bool:
-    return source == "-" or Path(source).is_fifo()
-
-
 def _progress(rows: Iterable[T], source: str, processes: int = 1) -> Iterator[list[T]]:
     """Chunks of rows, counted on a bar unless the output itself goes to the terminal."""
     from tqdm import tqdm
 
-    from rel.data.streaming import CHUNK, chunked
-
     with tqdm(unit=" rows", leave=False, disable=sys.stdout.isatty() or None) as bar:
-        for chunk in chunked(rows, CHUNK * processes, _is_live(source)):
+        for chunk in chunked(rows, CHUNK * processes, is_live(source)):
             yield chunk
             bar.update(len(chunk))

@@ -6,9 +6,10 @@ from pathlib import Path
 from statistics import fmean, stdev
 from typing import Any
 
+from rel.data.streaming import is_live
 from rel.models.registry import run_settings
 from rel.outputs import MODEL_MARKS
-from rel.reports.summary import headline_lines
+from rel.reports.summary import NO_SCORE, headline_lines
 from rel.reports.table import figure
 from rel.run_folder import IDENTITY, SEED_PREFIX
 from rel.weights.errors import UserError
@@ -19,7 +20,7 @@ def train_seeds(flags: Mapping[str, Any], seeds: Sequence[int]) -> dict[str, Any
     first = run_settings(**flags)
     if "seed" in flags or len(set(seeds)) < len(seeds):
         raise UserError("--seeds: name each seed once, and leave out --seed")
-    if first.data == "-" or Path(first.data).is_fifo():
+    if is_live(first.data):
         raise UserError("--seeds reads the data once a seed, so it needs a file and not a pipe")
     if first.out and any(Path(first.out, name).exists() for name in (IDENTITY, *MODEL_MARKS)):
         raise UserError(f"{first.out}: another model is there; choose another --out, or delete it")
@@ -43,7 +44,7 @@ def train_seeds(flags: Mapping[str, Any], seeds: Sequence[int]) -> dict[str, Any
 def format_seeds(summary: Mapping[str, Any]) -> str:
     runs = summary["runs"]
     if summary["mean"] is None:
-        lines = ["There is no test score, as no test split was held out."]
+        lines = [NO_SCORE]
     else:
         mean = figure([run["official"] for run in runs])
         lines = [f"Mean of {len(runs)} seed(s): {mean}"]

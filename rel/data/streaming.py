@@ -1,6 +1,7 @@
 """Cutting a stream of rows into chunks, without holding back or losing any that have arrived."""
 
 from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
 from queue import Empty, Queue
 from threading import Thread
 from typing import Any, TypeVar
@@ -11,6 +12,11 @@ T = TypeVar("T")
 CHUNK = 1024  # rows that are parsed, sorted and batched together
 PAUSE_SECONDS = 0.02  # of silence on a pipe, after which the rows so far are answered
 _PAUSE, _END = object(), object()
+
+
+def is_live(source: str) -> bool:
+    """Whether it is a pipe, which can be read only once and may never end."""
+    return source == "-" or Path(source).is_fifo()
 
 
 def chunked(

@@ -62,12 +62,13 @@ def evaluate_on(
         answered = EndToEnd.of(answered, sentences, labels, find, answer)
     by_threshold = [{"threshold": t, **_pooled(answered.above(t).scores())} for t in THRESHOLDS]
     answered = answered.above(threshold)
-    overlap = answered.overlap(was_seen)
     selections = [run.record.selected_on for run in predictor.runs]
     scores = answered.scores()
     if len(test) < len(dataset.test):  # the count is of all, and the score is already without them
         overlap = count_overlap(dataset.test, was_seen)
         overlap["official_unseen"] = scores["official"]
+    else:
+        overlap = answered.overlap(was_seen)
     facts = {
         "data": dataset.name,
         "parser": ", ".join(dict.fromkeys(one.record.description for one in sources.values())),

@@ -9,6 +9,7 @@ from rel.scoring.text import aligned_table
 from rel.settings import flag_of
 
 SELECTED_ON_TEST = "selected on test, so optimistic"
+NO_SCORE = "There is no test score, as no test split was held out."
 NOTHING_FOUND = (
     "The model never predicts a relation, so it has learnt nothing. If most examples are negative, "
     "try --negative-ratio 3; otherwise more --epochs, another --lr, or more labelled rows."
@@ -22,7 +23,7 @@ NOTHING_FOUND_HERE = (
 def format_result(result: Mapping[str, Any]) -> str:
     """The scores, with what makes them optimistic beside the headline, then their origin."""
     if result["official"] is None:
-        scores = ["There is no test score, as no test split was held out."]
+        scores = [NO_SCORE]
     else:
         scores = [*headline_lines(result), *_tables(result)]
     facts = [f"Data: {result['data']}. Parser: {result['parser']}."]

@@ -108,8 +108,8 @@ def tuned_transformers(inputs):
     return {f"{name} {batch}": (*peer, batch, 0) for batch in BATCHES}
 
 
-def our_prediction(turn, folder, precision, chunks):
-    model = rel.load(folder, device="cpu", precision=precision)
+def our_prediction(turn, folder, precision, chunks, parser=None, scheme=None):
+    model = rel.load(folder, parser, scheme, device="cpu", precision=precision)
     turn()
     for rows in chunks:
         turn(len(model.predict(rows, all_pairs=True)))

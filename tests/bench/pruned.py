@@ -18,6 +18,7 @@ from tests.bench.materials import has_int8, padded_model, sorted_batches
 from tests.bench.prediction import (
     BATCHES,
     encoded,
+    our_prediction,
     token_row,
     toy_model,
     tuned_transformers,
@@ -38,17 +39,12 @@ def compare(folder, rounds):
     graph = folder / "plain.onnx"
     onnx_peer.export("bert-base", graph, inputs[0])
     onnx_peer.quantise(graph)
+    ours = our_prediction, pruned.folder
     contenders = {
-        "rel": (prediction, pruned.folder, "given", PRECISION, rows),
-        "rel, not quantised": (prediction, pruned.folder, "given", "auto", rows),
+        "rel": (*ours, PRECISION, rows, "given"),
+        "rel, not quantised": (*ours, "auto", rows, "given"),
         **{
-            f"rel, from raw text with {parser}": (
-                prediction,
-                pruned.folder,
-                parser,
-                PRECISION,
-                texts,
-            )
+            f"rel, from raw text with {parser}": (*ours, PRECISION, texts, parser, "sb")
             for parser in ("arc-standard", "lal")
         },
         **tuned_transformers(inputs),
@@ -113,14 +109,6 @@ def _passage_row(passage):
         "entities": [{"start": e.start, "end": e.end, "type": e.type} for e in passage.entities],
         "relations": [{"e1": i, "e2": j, "label": label} for i, j, label in passage.relations],
     }
-
-
-def prediction(turn, folder, parser, precision, chunks):
-    scheme = None if parser == "given" else "sb"
-    model = rel.load(folder, parser, scheme, device="cpu", precision=precision)
-    turn()
-    for rows in chunks:
-        turn(len(model.predict(rows)))
 
 
 def our_extraction(turn, folder, parser, types, chunks):
